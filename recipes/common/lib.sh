@@ -1,0 +1,144 @@
+# shellcheck shell=bash
+# What every recipe starts with: its arguments, and the words `stage`, `step` and `record`.
+#
+# `step` adds a command to a plan, and `run_steps` runs the plan in one process, skipping each step
+# whose output is current. Call `run_steps` before any command of your own that reads a step's output.
+
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+svtool() {
+  if [[ -n ${SVTOOL_PYTHON:-} ]]; then "$SVTOOL_PYTHON" -P -m svtool "$@"; else command svtool "$@"; fi
+}
+
+die() {
+  printf 'Error: %s\n' "$*" >&2
+  exit 1
+}
+
+usage() {
+  sed -n '2,/^$/s/^# \{0,1\}//p' "$0"
+  cat <<'END'
+
+Options:
+  --stage N, --stop-stage N  run only the stages from, or up to, N
+  --nj N                     jobs: threads here, or array tasks and workers on a cluster
+  --cmd local|slurm|sge|pbs  where they run
+  --conf DIR                 option files that override those of conf/, line by line
+  --systems A,B              the systems to build
+END
+}
+
+absolute() { if [[ $1 == /* ]]; then printf %s "$1"; else printf %s "$PWD/$1"; fi; }
+
+# start NAME DEFAULT_WORK ARGUMENTS...: with a DEFAULT_WORK, the recipe takes no corpus.
+start() {
+  recipe=$1 first_stage=0 last_stage=99 nj='' cmd=local conf='' systems='' study=''
+  local default_work=$2 paths=()
+  shift 2
+  while (($#)); do
+    if [[ $1 == --*=* ]]; then set -- "${1%%=*}" "${1#*=}" "${@:2}"; fi
+    case $1 in
+      -h | --help) usage && exit ;;
+      --stage | --stop-stage | --nj) [[ ${2:-} =~ ^[0-9]+$ ]] || die "$1 takes a number." ;;
+      --*) (($# > 1)) || die "$1 takes a value. See --help." ;;
+      *) paths+=("$(absolute "$1")") && shift && continue ;;
+    esac
+    case $1 in
+      --stage) first_stage=$((10#$2)) ;;
+      --stop-stage) last_stage=$((10#$2)) ;;
+      --nj) nj=$2 ;;
+      --cmd) cmd=$2 ;;
+      --conf) conf=$(absolute "$2") ;;
+      --systems) systems=$2 ;;
+      --study) study=$2 ;;
+      *) die "There is no option $1. See --help." ;;
+    esac
+    shift 2
+  done
+  if [[ -n $default_work ]]; then
+    ((${#paths[@]} <= 1)) || die "This recipe takes only WORK. See --help."
+    work=${paths[0]:-$PWD/$default_work}
+  else
+    ((${#paths[@]} == 2)) || die "This recipe takes CORPUS and WORK. See --help."
+    corpus=${paths[0]} work=${paths[1]}
+    [[ -d $corpus ]] || die "The corpus $corpus is not a folder."
+  fi
+  [[ -z $conf || -d $conf ]] || die "--conf $conf is not a folder."
+  if [[ -n $conf && -d $conf/$recipe ]]; then conf=$conf/$recipe; fi
+  conf_folders=("$root/conf/$recipe" ${conf:+"$conf"})
+  export study
+  mkdir -p "$work"
+  data=$work/data plan=() index='' active=true
+}
+
+# conf_files NAME: sets `files` to each NAME.conf that there is, the user's last.
+conf_files() {
+  local folder
+  files=()
+  for folder in "${conf_folders[@]}"; do
+    if [[ -f $folder/$1.conf ]]; then files+=("$folder/$1.conf"); fi
+  done
+}
+
+# setting NAME: the value of the last --NAME=value line in recipe.conf.
+setting() {
+  conf_files recipe
+  awk -v name="--$1" '
+    { sub(/^\357\273\277/, ""); sub(/(^|[ \t])#.*/, ""); gsub(/^[ \t]+|[ \t\r]+$/, "") }
+    { key = $0; sub(/[ \t]*=.*/, "", key) }
+    key == name { value = $0; sub(/^[^=]*=[ \t]*/, "", value); gsub(/^"|"$/, "", value) }
+    END { print value }' "${files[@]}"
+}
+
+# words NAME: a setting that is a list, with commas or spaces.
+words() { setting "$1" | tr , ' '; }
+
+# stage N: the steps that follow belong to stage N.
+stage() {
+  if (($1 >= first_stage && $1 <= last_stage)); then active=true; else active=false; fi
+  if (($1 > last_stage)); then stopped=true; fi
+}
+
+# step [--into FILE] COMMAND ARGUMENTS...: @NAME stands for --config with each NAME.conf.
+step() {
+  $active || return 0
+  local word file command=()
+  for word in "$@"; do
+    if [[ $word == @* ]]; then
+      conf_files "${word#@}"
+      for file in ${files[@]+"${files[@]}"}; do command+=(--config "$file"); done
+    else
+      command+=("$word")
+    fi
+  done
+  plan+=("${#command[@]}" "${command[@]}")
+}
+
+run_steps() {
+  ((${#plan[@]})) || return 0
+  printf '%s\0' "${plan[@]}" | svtool run-steps "$work"
+  plan=()
+}
+
+# record SYSTEM SET FILE: the metrics in this JSON file below WORK go into results.tsv.
+record() { index+=$1$'\t'$2$'\t'${3#"$work"/}$'\n'; }
+
+# evaluate SYSTEM SET SCORES TRIALS [OPTIONS]
+evaluate() {
+  step --into "$3.json" eval-eer "$3" "$4" @eval "${@:5}"
+  record "$1" "$2" "$3.json"
+}
+
+# Runs the plan and, if no stage was left for later, writes results.tsv.
+gather() {
+  run_steps
+  if ${stopped:-false}; then exit 0; fi
+  printf %s "$index" >"$work/results.index"
+  svtool tabulate "$work/results.index" "$work/results.tsv"
+}
+
+finish() {
+  gather
+  cat "$work/results.tsv"
+}

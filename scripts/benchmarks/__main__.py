@@ -1,0 +1,35 @@
+import argparse
+import sys
+from pathlib import Path
+
+from benchmarks import against_kaldi, start_up
+from benchmarks.timing import CHECKOUT, timed
+
+PARTS = {"kaldi": against_kaldi, "start-up": start_up}
+
+parser = argparse.ArgumentParser(
+    prog="scripts/benchmark",
+    formatter_class=argparse.RawDescriptionHelpFormatter,
+    epilog="parts:\n" + "\n".join(f"  {name:10}{part.__doc__}" for name, part in PARTS.items()),
+)
+parser.add_argument(
+    "parts", nargs="*", default=["kaldi", "start-up"], help="default: kaldi start-up"
+)
+parser.add_argument("--components", type=int, default=512)
+parser.add_argument("--rank", type=int, default=200)
+parser.add_argument(
+    "--shared", type=Path, default=CHECKOUT.parent / "shared", help="holds librispeech/ and peers/"
+)
+parser.add_argument("--work", type=Path, default=CHECKOUT / "exp/benchmark")
+arguments = parser.parse_args()
+arguments.work, arguments.shared = arguments.work.resolve(), arguments.shared.resolve()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"there is no part {unknown.pop()}")
+
+speech = arguments.work / "speech"
+if not (speech / "probe/wav.scp").exists():
+    if not (unpack := arguments.shared / "librispeech/unpack").exists():
+        parser.error(f"{unpack} does not exist; name its folder with --shared")
+    timed([sys.executable, unpack, speech])
+for name in arguments.parts:
+    PARTS[name].run(speech, arguments)

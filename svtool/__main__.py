@@ -1,0 +1,3 @@
+from svtool.cli.main import main
+
+main()

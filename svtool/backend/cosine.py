@@ -1,0 +1,21 @@
+"""Cosine scoring."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svtool.arrays import Floats, Ints
+from svtool.backend.scorer import DotScorer, Side, run_sums
+from svtool.backend.transforms import Chain, apply_chain, unit_length
+
+
+@dataclass(frozen=True)
+class Cosine(DotScorer):
+    transforms: Chain = ()
+
+    def enrol(self, items: Floats, sizes: Ints) -> Side:
+        """A model is the mean direction of its vectors."""
+        return Side(unit_length(run_sums(self.test(items).rows, sizes)), np.zeros(len(sizes)))
+
+    def test(self, items: Floats) -> Side:
+        return Side(unit_length(apply_chain(self.transforms, items)), np.zeros(len(items)))

@@ -1,0 +1,62 @@
+"""What every back end offers: prepare each side once, then score pairs or a block of the matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from svtool.arrays import Floats, Ints, offsets_of, slices
+
+
+@dataclass(frozen=True)
+class Side:
+    """Prepared enrolments or tests: a row and a number for each."""
+
+    rows: np.ndarray
+    terms: Floats
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    def __getitem__(self, which: slice | Ints) -> "Side":
+        return Side(self.rows[which], self.terms[which])
+
+
+class Scorer(Protocol):
+    # How many cells of the matrix can be had for the price of one separate pair.
+    matrix_advantage: ClassVar[float]
+
+    def enrol(self, items: Any, sizes: Ints) -> Side:
+        """One model from each run of items; `sizes` are the lengths of the runs."""
+
+    def test(self, items: Any) -> Side: ...
+
+    def matrix(self, enrol: Side, test: Side) -> Floats: ...
+
+    def pairs(self, enrol: Side, test: Side, models: Ints, tests: Ints) -> Floats: ...
+
+
+class DotScorer:
+    """For back ends whose score is one dot product plus a term for each side."""
+
+    matrix_advantage: ClassVar[float] = 32
+
+    def matrix(self, enrol: Side, test: Side) -> Floats:
+        scores = (enrol.rows @ test.rows.T).astype(np.float64, copy=False)
+        scores += enrol.terms[:, None]
+        scores += test.terms
+        return scores
+
+    def pairs(self, enrol: Side, test: Side, models: Ints, tests: Ints) -> Floats:
+        scores = enrol.terms[models] + test.terms[tests]
+        for part in slices(len(scores), max(1, 2**15 // enrol.rows.shape[1])):
+            scores[part] += np.vecdot(enrol.rows[models[part]], test.rows[tests[part]])
+        return scores
+
+
+def run_sums(rows: Floats, sizes: Ints | Sequence[int]) -> Floats:
+    """The sum of each run of rows."""
+    if len(sizes) == len(rows):
+        return rows
+    return np.add.reduceat(rows, offsets_of(np.asarray(sizes))[:-1])

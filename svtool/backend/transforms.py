@@ -1,0 +1,92 @@
+"""Transforms that stand in front of a back end and are saved with it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from svtool.arrays import Floats
+from svtool.backend.scatter import Labelled, Scatter
+from svtool.errors import SvtoolError
+from svtool.options.backend import TransformOptions
+
+
+class Transform(Protocol):
+    def __call__(self, vectors: Floats) -> Floats: ...
+
+
+Chain = tuple[Transform, ...]
+
+
+def apply_chain(chain: Chain, vectors: Floats) -> Floats:
+    vectors = vectors.astype(np.float64, copy=False)
+    for transform in chain:
+        vectors = transform(vectors)
+    return vectors
+
+
+def unit_length(vectors: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))
+    return vectors / np.maximum(lengths, 1e-150)[:, None]
+
+
+@dataclass(frozen=True)
+class Centre:
+    mean: Floats
+
+    def __call__(self, vectors: Floats) -> Floats:
+        return vectors - self.mean
+
+
+@dataclass(frozen=True)
+class Project:
+    matrix: Floats  # (dimension in, dimension out)
+
+    def __call__(self, vectors: Floats) -> Floats:
+        return vectors @ self.matrix
+
+
+@dataclass(frozen=True)
+class LengthNorm:
+    def __call__(self, vectors: Floats) -> Floats:
+        return unit_length(vectors) * np.sqrt(vectors.shape[1])
+
+
+def train_lda(data: Labelled, size: int) -> Project:
+    """The directions that best part the speakers, scaled to unit variance within them."""
+    data.require_repeats("LDA")
+    scatter = Scatter.of(data)
+    if size > (most := min(len(scatter.counts) - 1, len(scatter.total))):
+        raise SvtoolError(
+            f"--lda-dim can be at most {most}, for {len(scatter.counts)} speakers and vectors of "
+            f"{scatter.dimension} dimensions; not {size}."
+        )
+    axes, _ = diagonalise(scatter.between, scatter.shrunk(scatter.within, None)[0])
+    return Project(scatter.lift(axes[:, :size]))
+
+
+def diagonalise(between: Floats, within: Floats) -> tuple[Floats, Floats]:
+    """Axes on which `within` is the identity and `between` a falling diagonal, and that diagonal."""
+    from scipy.linalg import eigh
+
+    variances, axes = eigh(between, within, check_finite=False)
+    return axes[:, ::-1], np.maximum(variances[::-1], 0)
+
+
+def train_chain(
+    data: Labelled, options: TransformOptions, given: Chain = ()
+) -> tuple[Chain, Labelled]:
+    """Trains each transform on what the ones before it give. Also returns the data transformed."""
+    chain = given
+
+    def transformed() -> Labelled:
+        so_far = chain
+        return data.mapped(lambda vectors: apply_chain(so_far, vectors))
+
+    if options.centre:
+        chain += (Centre(transformed().mean),)
+    if options.lda_dim:
+        chain += (train_lda(transformed(), options.lda_dim),)
+    if options.length_norm:
+        chain += (LengthNorm(),)
+    return chain, transformed()

@@ -1,0 +1,134 @@
+"""The table of commands. It names stages and options as text, so listing it imports nothing."""
+
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    stage: str  # module of svtool.stages; the function has the command's name
+    options: str  # module:class in svtool.options
+    arguments: str  # inputs first, the output last
+    summary: str
+    example: str
+    prints: bool = False  # its result is printed; else its last argument is written
+
+
+SECTIONS: dict[str, dict[str, Command]] = {
+    "From audio to vectors": {
+        "extract-mfcc": Command(
+            "features",
+            "frontend:MfccOptions",
+            "DATA FEATS.h5",
+            "Compute the features of each utterance's voiced frames.",
+            "data/train exp/train.feats.h5 --cmn sliding",
+        ),
+        "train-ubm": Command(
+            "frame_models",
+            "models:UbmOptions",
+            "FEATS.h5 UBM.h5",
+            "Train a universal background model by mixture splitting.",
+            "exp/train.feats.h5 exp/ubm.h5 --components 256",
+        ),
+        "extract-stats": Command(
+            "statistics",
+            "models:StatsOptions",
+            "MODEL.h5 FEATS.h5 STATS.h5",
+            "Align frames once; the statistics then stand in for the features.",
+            "exp/ubm.h5 exp/train.feats.h5 exp/train.stats.h5",
+        ),
+        "train-tvm": Command(
+            "subspaces",
+            "models:TvmOptions",
+            "UBM.h5 FEATS.h5 TVM.h5",
+            "Train a total variability model, the i-vector extractor.",
+            "exp/ubm.h5 exp/train.stats.h5 exp/tvm.h5 --rank 200",
+        ),
+        "train-mfa": Command(
+            "frame_models",
+            "models:MfaOptions",
+            "UBM.h5 FEATS.h5 MFA.h5",
+            "Train a mixture of factor analysers.",
+            "exp/ubm.h5 exp/train.feats.h5 exp/mfa.h5 --rank 20",
+        ),
+        "extract-vectors": Command(
+            "vectors",
+            "models:VectorOptions",
+            "MODEL.h5 FEATS.h5 VECTORS.h5",
+            "Compute a supervector or latent vector for each utterance.",
+            "exp/tvm.h5 exp/eval.feats.h5 exp/eval.ivector.h5",
+        ),
+    },
+    "Back ends": {
+        "train-plda": Command(
+            "backends",
+            "backend:PldaOptions",
+            "VECTORS.h5 PLDA.h5",
+            "Train PLDA, with the transforms in front of it.",
+            "exp/train.ivector.h5 exp/plda.h5",
+        ),
+        "train-cosine": Command(
+            "backends",
+            "backend:TransformOptions",
+            "VECTORS.h5 COSINE.h5",
+            "Train transforms to stand in front of cosine scoring.",
+            "exp/train.ivector.h5 exp/cosine.h5 --lda-dim 60",
+        ),
+        "score": Command(
+            "scoring",
+            "backend:ScoreOptions",
+            "VECTORS.h5 TRIALS SCORES",
+            "Score each trial, by cosine or with a model.",
+            "exp/eval.ivector.h5 data/eval/trials exp/scores --model exp/plda.h5",
+        ),
+    },
+    "Evaluation": {
+        "eval-eer": Command(
+            "evaluation",
+            "evaluation:EerOptions",
+            "SCORES TRIALS",
+            "Print the equal error rate and the detection cost.",
+            "exp/scores data/eval/trials --costs sre08",
+            prints=True,
+        ),
+        "tabulate": Command(
+            "results",
+            "",
+            "INDEX RESULTS.tsv",
+            "Gather JSON results, listed as `system set file`, into one table.",
+            "exp/results.index exp/results.tsv",
+        ),
+    },
+    "Data and files": {
+        "prepare": Command(
+            "data",
+            "data:PrepareOptions",
+            "CORPUS ROOT OUT",
+            "Write the data directories and trials of a known corpus.",
+            "librispeech /corpora/LibriSpeech data",
+        ),
+        "make-voices": Command(
+            "data",
+            "data:VoicesOptions",
+            "OUT",
+            "Synthesise a small corpus of artificial voices, to try things on.",
+            "voices --speakers 48",
+        ),
+        "info": Command(
+            "files",
+            "",
+            "FILE.h5",
+            "Describe an archive or a model.",
+            "exp/tvm.h5",
+            prints=True,
+        ),
+    },
+}
+COMMANDS = {name: command for section in SECTIONS.values() for name, command in section.items()}
+
+# Commands that run other commands: module:name in svtool.cli, and summary.
+RUNNERS = {
+    "recipe": ("recipes:recipe", "Run an installed recipe, or copy it out to edit."),
+    "run-steps": (
+        "steps:run_steps",
+        "Run those of a recipe's commands whose output is not current.",
+    ),
+}

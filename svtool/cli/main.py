@@ -1,0 +1,88 @@
+"""The svtool program."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from svtool.cli.commands import COMMANDS, RUNNERS, SECTIONS
+from svtool.errors import SvtoolError
+from svtool.version import __version__
+
+
+class Svtool(click.Group):
+    """Builds a command only when it is named."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS, *RUNNERS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in RUNNERS:
+            module, name = RUNNERS[cmd_name][0].split(":")
+            return getattr(import_module(f"svtool.cli.{module}"), name)
+        if cmd_name in COMMANDS:
+            from svtool.cli.stage_command import StageCommand
+
+            return StageCommand(cmd_name)
+        return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        listing = {
+            t: [(n, c.summary) for n, c in section.items()] for t, section in SECTIONS.items()
+        }
+        listing["Recipes"] = [(name, summary) for name, (_, summary) in RUNNERS.items()]
+        for title, rows in listing.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(18), summary) for name, summary in rows])
+
+
+@click.group(
+    "svtool",
+    cls=Svtool,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Example: svtool recipe demo",
+)
+@click.version_option(__version__, prog_name="svtool")
+def svtool() -> None:
+    """Speaker recognition with supervectors, i-vectors, MFA latent vectors and JFA.
+
+    Inputs come first and the output last. `svtool COMMAND --help` has an example of each.
+    """
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Runs a command line, and turns what a user can mend into one or two lines."""
+    try:
+        return svtool.main(arguments, "svtool", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.UsageError as error:
+        where = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
+        message, status = error.format_message() + where, error.exit_code
+    except click.Abort:
+        message, status = "Interrupted. Earlier outputs are as they were.", 130
+    except SvtoolError as error:
+        message, status = str(error), 1
+    except OSError as error:
+        message, status = f"{error.filename or 'The system refused'}: {error.strerror or error}.", 1
+    except MemoryError:
+        message, status = "Out of memory. Lower --memory, --jobs or the model's size.", 1
+    click.echo(f"Error: {message}", err=True)
+    return status
+
+
+def main() -> None:
+    # OpenBLAS's idle threads spin for a long time by default, and take the cores from ours.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
+    # Importing numba makes millions of objects and no garbage. Collecting among them, as it loads
+    # and again at exit, would add a third to a short command's time.
+    gc.set_threshold(500_000)
+    # A scheduler ends a job with SIGTERM: clean up as for Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

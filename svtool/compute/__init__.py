@@ -1,0 +1,1 @@
+"""Running work on threads or a cluster, and the EM loop."""

@@ -1,0 +1,91 @@
+"""Ordered maps on threads. Results never depend on the number of threads."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Slurm, SGE, PBS (Pro and Torque) and LSF say here how many cores a job was granted.
+GRANTED_CORES = ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "PBS_NUM_PPN", "LSB_DJOB_NUMPROC")
+
+# A new thread sees the default, so a map inside a map runs in line.
+_jobs: ContextVar[int] = ContextVar("jobs", default=0)
+
+
+def available_cores() -> int:
+    """The cores that this process may use: its affinity, less what a scheduler did not grant."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    granted = [os.environ.get(name, "") for name in GRANTED_CORES]
+    return max(1, min([cores, *(int(count) for count in granted if count.isdigit())]))
+
+
+@cache
+def _blas_libraries(scipy_loaded: bool) -> ThreadpoolController:
+    """Finding the libraries is slow, so it is redone only once SciPy has brought its own."""
+    return ThreadpoolController()
+
+
+def blas_threads(count: int) -> AbstractContextManager[Any]:
+    return _blas_libraries("scipy.linalg" in sys.modules).limit(limits=count, user_api="blas")
+
+
+@contextmanager
+def using_threads(jobs: int | None) -> Iterator[None]:
+    """Lets the maps and the BLAS calls inside use `jobs` threads."""
+    token = _jobs.set(jobs or _jobs.get() or available_cores())
+    try:
+        with blas_threads(_jobs.get()):
+            yield
+    finally:
+        _jobs.reset(token)
+
+
+def _in_order(
+    pool: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int
+) -> Iterator[R]:
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def thread_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on the threads, with BLAS held to one thread and only a few results waiting."""
+    jobs = _jobs.get()
+    if jobs <= 1:
+        yield from map(function, items)
+        return
+    with blas_threads(1):
+        yield from _in_order(ThreadPoolExecutor(jobs), function, items, 2 * jobs)
+
+
+def thread_each(function: Callable[[T], object], items: Iterable[T]) -> None:
+    """`thread_map` for functions that write their results in place."""
+    deque(thread_map(function, items), maxlen=0)
+
+
+def read_ahead(read: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on one other thread, one item ahead: reading overlaps the caller's arithmetic."""
+    with blas_threads(1):
+        yield from _in_order(ThreadPoolExecutor(1), read, items, 1)
+
+
+def write_behind(write: Callable[[T], object], items: Iterable[T]) -> None:
+    """Writes each item on another thread while the next is computed."""
+    deque(read_ahead(write, items), maxlen=0)

@@ -1,0 +1,1 @@
+"""Audio, data directories, trial lists and corpus layouts."""

@@ -1,0 +1,263 @@
+"""The one reader of text lists: wav.scp, utt2spk, segments, trials, scores and tables."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from svtool import limits
+from svtool.errors import SvtoolError
+from svtool.options.base import PathLike
+from svtool.text import read_chunks
+
+SAMPLE_LINES = 50
+END = "\0"  # marks line ends in the fast path; read_chunks refuses text that holds it
+
+# What a header row may call each column. A header also gives the columns' order.
+_UTTERANCE = "utt utterance uttid utteranceid segment segmentid id key name file filename"
+HEADINGS = {
+    "utterance": _UTTERANCE + " recording recordingid recoid wavid",
+    "recording": "recording recordingid reco recoid rec recid wavid file",
+    "speaker": "spk speaker spkid speakerid person talker label voxceleb1id voxceleb2id",
+    "path": "path wav wavpath wavfile audio audiopath audiofile file filepath filename location",
+    "start": "start begin starttime begintime from",
+    "end": "end stop endtime to",
+    "channel": "channel side",
+    "gender": "gender sex",
+    "session": "session sessionid chapter",
+    "duration": "duration dur seconds length",
+    "model": "model modelid enrol enroll enrolid enrollid spk speaker spkid speakerid",
+    "enrol": "enrol enroll enrolment enrollment enrolid enrollid model modelid utt1 id1 file1 path1 "
+    "speaker reference known",
+    "test": "test testid segment segmentid probe utt2 id2 file2 path2 utt utterance questioned",
+    "label": "label key target targettype istarget type truth answer class same",
+    "score": "score scores llr similarity",
+    "condition": "condition conditions",
+    "system": "system",
+    "set": "set",
+    "metric": "metric",
+    "value": "value",
+}
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A list's columns, of which the first `required` must be there."""
+
+    columns: tuple[str, ...]
+    required: int
+    last: str = "field"  # or "text": all after the first field; or "many": any number of fields
+
+    def fits(self, count: int) -> bool:
+        return self.required <= count and (self.last == "many" or count <= len(self.columns))
+
+    def __str__(self) -> str:
+        names = [c if i < self.required else f"[{c}]" for i, c in enumerate(self.columns)]
+        return " ".join(names) + " ..." * (self.last == "many")
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some rows, by columns. A field that a row lacks is empty."""
+
+    lines: Sequence[int]
+    columns: list[Sequence[str]]
+
+
+def _is_blank(line: str) -> bool:
+    bare = line.lstrip("\ufeff").strip()
+    return not bare.strip(',;" \t') or bare.startswith("#")
+
+
+def _split(line: str, separator: str | None, schema: Schema) -> list[str]:
+    line = line.strip().lstrip("\ufeff")  # a mark inside a file is left by joining files
+    if separator is None and schema.last == "text":
+        fields = re.split(r'(?<=")\s+' if line.startswith('"') else r"\s+", line, maxsplit=1)
+        return [f[1:-1] if re.fullmatch(r'"[^"]*"', f) else f for f in fields]
+    if separator is None:
+        line = re.sub(r"\s+#\s.*", "", line) if "#" in line else line
+        if '"' not in line:
+            return line.split()
+        return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"(?!\S)|(\S+)', line)]
+    fields = [
+        f.strip() for f in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    ]
+    if separator == "\t":
+        fields = [field for field in fields if field]  # columns lined up with several tabs
+    while fields and not fields[-1]:
+        fields.pop()
+    if schema.last == "text" and len(fields) > len(schema.columns):
+        *leading, rest = line.split(separator, len(schema.columns) - 1)
+        return [field.strip() for field in (*leading, rest)]
+    return fields
+
+
+def _heading(field: str) -> str:
+    return re.sub(r"[\W_]", "", field.lower())
+
+
+def _header_order(fields: list[str], schema: Schema) -> list[int | None] | None:
+    """Where each column stands, if this row is a header."""
+    names, order = [_heading(field) for field in fields], []
+    for column in schema.columns:
+        known = HEADINGS[column].split()
+        found = [
+            names.index(name) for name in known if name in names and names.index(name) not in order
+        ]
+        order.append(found[0] if found else None)
+    named = len(order) - order.count(None)
+    if None in order[: schema.required] or named < min(2, len(fields), len(schema.columns)):
+        return None
+    return order
+
+
+def _separator(sample: list[str], schema: Schema) -> str | None:
+    """A tab, semicolon or comma where the lines bear it out; else None, for any white space."""
+
+    def fits(separator: str | None) -> bool:
+        rows = [_split(line, separator, schema) for line in sample]
+        return _header_order(rows[0], schema) is not None or all(schema.fits(len(r)) for r in rows)
+
+    def after_first_field(mark: str) -> bool:
+        return all(re.match(rf'\s*("[^"]*"|[^\s{mark}]+)\s*{mark}', line) for line in sample)
+
+    for mark in "\t;,":
+        if mark in sample[0] and fits(mark) and (after_first_field(mark) or not fits(None)):
+            return mark
+    for mark in "\t;,":
+        # A bad row follows: name it, not the first line.
+        if not fits(None) and not schema.fits(len(_split(sample[0], None, schema))):
+            if schema.fits(len(_split(sample[0], mark, schema))):
+                return mark
+    return None
+
+
+def _clean_columns(text: str, separator: str | None, schema: Schema) -> list[Sequence[str]] | None:
+    """Splits a chunk in one call if every line is plain and of one width. Millions of trials are."""
+    if schema.last != "field" or any(mark in text for mark in '#"\ufeff'):
+        return None
+    if separator is not None:
+        if " " in text or separator * 2 in text or f"\n{separator}" in f"\n{text}":
+            return None
+        text = text.replace(separator, " ")
+    elif ",," in text or ";;" in text:
+        return None
+    fields, lines = text.replace("\n", f" {END} ").split(), text.count("\n")
+    width = fields.index(END)
+    if (
+        not schema.fits(width)
+        or len(fields) != lines * (width + 1)
+        or fields[width :: width + 1].count(END) != lines
+    ):
+        return None
+    return [
+        fields[i :: width + 1] if i < width else [""] * lines for i in range(len(schema.columns))
+    ]
+
+
+def _numbered(first: int, text: str) -> Iterator[tuple[int, str]]:
+    return ((n, line) for n, line in enumerate(text[:-1].split("\n"), first) if not _is_blank(line))
+
+
+def read_columns(path: PathLike, schema: Schema) -> Iterator[Chunk]:
+    """The list's rows in chunks. In a "many" column, the fields are joined by newlines."""
+    chunks = read_chunks(path, limits.LINE_CHARACTERS * (256 if schema.last == "many" else 1))
+    for first, text in chunks:
+        if sample := list(islice(_numbered(first, text), SAMPLE_LINES)):
+            break
+    else:
+        return
+    try:
+        separator = _separator([line for _, line in sample], schema)
+        top = _split(sample[0][1], separator, schema)
+        order = _header_order(top, schema)
+        if order:
+            first, text = sample[0][0] + 1, text.split("\n", sample[0][0] - first + 1)[-1]
+        in_order = not order or order[: len(top)] == list(range(len(top))) or schema.last == "many"
+        for start, lines in chain([(first, text)] if text else [], chunks):
+            if in_order and (columns := _clean_columns(lines, separator, schema)):
+                yield Chunk(range(start, start + len(columns[0])), columns)
+            elif numbered := list(_numbered(start, lines)):
+                layout = None if in_order else (order, len(top))
+                rows = [_row(path, n, line, separator, schema, layout) for n, line in numbered]
+                yield Chunk([n for n, _ in numbered], list(zip(*rows, strict=True)))
+    except csv.Error as error:
+        raise SvtoolError(f"{path} cannot be read as a table: {error}.") from error
+
+
+def _row(
+    path: PathLike,
+    number: int,
+    line: str,
+    separator: str | None,
+    schema: Schema,
+    layout: tuple[list[int | None] | None, int] | None,
+) -> list[str]:
+    width = len(schema.columns)
+    if layout and layout[0]:
+        found = _split(line, separator, Schema(schema.columns, schema.required))
+        fields = ["" if at is None or at >= len(found) else found[at] for at in layout[0]]
+        valid = len(found) <= layout[1]
+    else:
+        fields = _split(line, separator, schema)
+        if not schema.fits(len(fields)) and separator == "\t":
+            fields = _split(line, None, schema)  # tabs on some lines, spaces on others
+        valid = schema.fits(len(fields))
+    if not valid or not all(fields[: schema.required]):
+        raise SvtoolError(
+            f"{path}, line {number}: expected `{schema}`, but found `{line.strip()[:200]}`."
+        )
+    if schema.last == "many":
+        fields = [*fields[: width - 1], "\n".join(fields[width - 1 :])]
+    return fields + [""] * (width - len(fields))
+
+
+def read_rows(path: PathLike, schema: Schema) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Each row with its line number."""
+    for chunk in read_columns(path, schema):
+        yield from zip(chunk.lines, zip(*chunk.columns, strict=True), strict=True)
+
+
+def read_keyed(path: PathLike, schema: Schema) -> dict[str, tuple[int, tuple[str, ...]]]:
+    """Rows by their first field. A repeated line is taken once; two meanings are refused."""
+    rows: dict[str, tuple[int, tuple[str, ...]]] = {}
+    for number, (key, *values) in read_rows(path, schema):
+        earlier, meaning = rows.setdefault(key, (number, tuple(values)))
+        if meaning != tuple(values):
+            raise SvtoolError(
+                f"{path} gives {key} two meanings: `{' '.join(meaning).strip()}` on line {earlier} "
+                f"and `{' '.join(values).strip()}` on line {number}. Keep one."
+            )
+    return rows
+
+
+def read_map(path: PathLike, key: str, value: str) -> dict[str, str]:
+    return {k: values[0] for k, (_, values) in read_keyed(path, Schema((key, value), 2)).items()}
+
+
+def read_ids(path: PathLike) -> list[str]:
+    """The first field of each line, so that any Kaldi list serves as a list of ids."""
+    schema = Schema(("utterance", "speaker"), 1, "many")
+    return list(dict.fromkeys(row[0] for _, row in read_rows(path, schema)))
+
+
+def number(text: str, path: PathLike, line: int) -> float:
+    """A number with a decimal point or comma. One that could hold a thousands mark is refused."""
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+        raise SvtoolError(
+            f"{path}, line {line}: `{text}` is ambiguous. Write it with a decimal point."
+        )
+    try:
+        return float(text.replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
+        raise SvtoolError(f"{path}, line {line}: `{text}` is not a number.") from None
+
+
+def quoted(field: str) -> str:
+    """The field as a list must hold it to read back the same."""
+    return f'"{field}"' if re.search(r"[\s,;]|^#", field) else field
+
+
+def format_rows(rows: Iterable[Iterable[object]]) -> str:
+    return "".join(" ".join(quoted(str(field)) for field in row) + "\n" for row in rows)

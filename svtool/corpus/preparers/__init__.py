@@ -1,0 +1,21 @@
+"""One module for each corpus. Each has `prepare(root, options)`, which returns a `Corpus`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from svtool.corpus.data import Utterance
+from svtool.corpus.trials import Trials
+from svtool.errors import SvtoolError
+
+NAMES = ("librispeech",)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    sets: dict[str, list[Utterance]]  # by the name of the data directory
+    trials: dict[str, Trials] = field(default_factory=dict)  # by path, such as "eval/trials"
+    paper_counts: dict[str, int] = field(default_factory=dict)  # of a set or a trial list
+
+
+def wrong_root(root: Path, corpus: str, layout: str) -> SvtoolError:
+    return SvtoolError(f"{root} does not hold {corpus}. The layout expected is\n{layout}")

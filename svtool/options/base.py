@@ -1,0 +1,123 @@
+"""How options are declared, checked and recorded, and the ones that many stages share."""
+
+import math
+import os
+import re
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from svtool.errors import SvtoolError
+
+PathLike = str | os.PathLike[str]
+T = TypeVar("T")
+Part = TypeVar("Part", bound="Options")
+
+
+def option(
+    default: T,
+    text: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    choices: tuple[str, ...] = (),
+    metavar: str | None = None,
+    recorded: bool = True,
+) -> T:
+    """A field with its help text and bounds. One that cannot change a result is not `recorded`."""
+    rules = {"low": low, "high": high, "choices": choices, "recorded": recorded}
+    return field(default=default, metadata={"help": text, "metavar": metavar, **rules})
+
+
+def input_file(text: str, metavar: str = "FILE") -> PathLike | None:
+    """A field that names something to read."""
+    return field(default=None, metadata={"help": text, "metavar": metavar, "input": True})
+
+
+def flag_name(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Base of all options: bounds are checked alike for the command line and for Python."""
+
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            value, rules, name = getattr(self, spec.name), spec.metadata, flag_name(spec.name)
+            if value is None:
+                continue
+            if isinstance(value, float) and not math.isfinite(value):
+                raise SvtoolError(f"{name} must be a finite number, not {value}.")
+            if rules.get("choices") and value not in rules["choices"]:
+                raise SvtoolError(f"{name} is one of {', '.join(rules['choices'])}; not {value}.")
+            if rules.get("low") is not None and value < rules["low"]:
+                raise SvtoolError(f"{name} must be at least {rules['low']}, not {value}.")
+            if rules.get("high") is not None and value > rules["high"]:
+                raise SvtoolError(f"{name} can be at most {rules['high']}, not {value}.")
+        self.check()
+
+    def check(self) -> None:
+        """Refuses values that are wrong only together."""
+
+    def record(self) -> dict[str, Any]:
+        """The values that shaped the result, fit for JSON."""
+        names = [spec.name for spec in fields(self) if spec.metadata.get("recorded", True)]
+        values = {name: getattr(self, name) for name in names}
+        return {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in values.items()}
+
+    def inputs(self) -> list[PathLike]:
+        """The files and folders that these options name for reading."""
+        named = [getattr(self, spec.name) for spec in fields(self) if spec.metadata.get("input")]
+        return [path for path in named if path is not None]
+
+    def part(self, kind: type[Part], /, **changes: Any) -> Part:
+        """Options of another class, with the values of the fields that the two share."""
+        shared = {spec.name for spec in fields(kind)} & {spec.name for spec in fields(self)}
+        return kind(**{**{name: getattr(self, name) for name in shared}, **changes})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources(Options):
+    jobs: int | None = option(
+        None, "Threads. Default: the cores that this process may use.", low=1, recorded=False
+    )
+    memory: str = option(
+        "1G", "Budget for blocks of data, on top of the models.", metavar="SIZE", recorded=False
+    )
+
+    @property
+    def memory_bytes(self) -> int:
+        size = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT])(?:I?B)?", self.memory.strip().upper())
+        if not size or not float(size[1]):
+            raise SvtoolError(f"--memory is a size such as 256M or 4G, not {self.memory}.")
+        return int(float(size[1]) * 1024 ** ("KMGT".index(size[2]) + 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Resources):
+    subset: PathLike | None = input_file("Use only the utterances that this list names.", "LIST")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sharded(Reading):
+    shard: str | None = option(
+        None, "Do only the Kth of N parts, counted from 1.", metavar="K/N", recorded=False
+    )
+
+    @property
+    def shard_of(self) -> tuple[int, int]:
+        """(K, N), which is (1, 1) for the whole."""
+        given = re.fullmatch(r"(\d{1,6})/(\d{1,6})", self.shard or "1/1")
+        if not given or not 1 <= int(given[1]) <= int(given[2]):
+            raise SvtoolError(f"--shard is K/N with K from 1 to N, such as 2/8; not {self.shard}.")
+        return int(given[1]), int(given[2])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seeded(Options):
+    seed: int = option(0, "Seed of all random draws.", low=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Seeded, Reading):
+    pass

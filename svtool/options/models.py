@@ -1,0 +1,80 @@
+"""Options of the stages that train models of frames and extract vectors with them."""
+
+from dataclasses import dataclass
+
+from svtool import limits
+from svtool.options.base import Options, Sharded, Training, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Aligning(Options):
+    prune: float = option(
+        1e-4,
+        "Drop a frame's posteriors below this fraction of its largest; 0 keeps all.",
+        low=0,
+        high=1,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameTraining(Aligning, Training):
+    frames_per_component: int = option(
+        1000, "Train on a random sample of this many frames per component; 0 for all.", low=0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class UbmOptions(FrameTraining):
+    components: int = option(128, "Gaussians.", low=1, high=limits.COMPONENTS, metavar="M")
+    iters: int = option(4, "EM iterations on the whole sample, at full size.", low=1, high=1000)
+    split_iters: int = option(4, "EM iterations after each split.", low=1, high=1000)
+    variance_floor: float = option(
+        1e-3, "Least variance, as a fraction of the data's.", low=1e-9, high=1
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatsOptions(Aligning, Sharded):
+    second_order: bool = option(
+        True, "Also store the sums of squares, which adapted variances and the TVM's Ψ need."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TvmOptions(Aligning, Training):
+    rank: int = option(100, "Dimension of the i-vector.", low=1, high=limits.RANK, metavar="H")
+    iters: int = option(5, "EM iterations.", low=0, high=1000)
+    start: str = option(
+        "svd",
+        "Start V from a randomised SVD of the statistics, or V and Ψ from identities.",
+        choices=("svd", "identity"),
+    )
+    min_divergence: bool = option(True, "Rescale V at each iteration to fit the prior.")
+    update_variances: bool = option(True, "Train Ψ too; else it keeps its start.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MfaOptions(FrameTraining):
+    rank: int = option(10, "Factors of each component.", low=1, high=limits.RANK, metavar="R")
+    iters: int = option(3, "EM iterations.", low=0, high=1000)
+    start: str = option(
+        "svd",
+        "Start from the principal axes of each UBM component's frames, or from identities.",
+        choices=("svd", "identity"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class KindOptions(Options):
+    kind: str | None = option(
+        None, "The vector. Default: gsv, ivector or mfalv, by the model.", metavar="KIND"
+    )
+    relevance: float | None = option(
+        None, "Fixed relevance factor of MAP adaptation. Default: 16.", low=1e-9, metavar="R"
+    )
+    count_offset: float = option(0.01, "Added to a count before dividing by it.", low=1e-30)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VectorOptions(KindOptions, Aligning, Sharded):
+    pass

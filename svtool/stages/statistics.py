@@ -1,0 +1,156 @@
+"""extract-stats, and the statistics that other stages take from features or from its output."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from svtool.archives.hdf5 import Header, require_same_lineage
+from svtool.archives.models import ModelFile, load_model
+from svtool.archives.reader import Archive, join_parts
+from svtool.archives.statistics import append_statistics, read_statistics, total_squares
+from svtool.archives.utterances import Utterances
+from svtool.archives.writer import writing_archive
+from svtool.compute.progress import progress
+from svtool.compute.runner import Block
+from svtool.compute.sums import Sums
+from svtool.compute.threads import read_ahead, write_behind
+from svtool.errors import SvtoolError
+from svtool.models.alignment import Aligner, collect_statistics
+from svtool.models.statistics import Statistics
+from svtool.options.base import PathLike
+from svtool.options.models import StatsOptions
+from svtool.stages.base import open_subset, shard_of_archive, stage
+from svtool.stages.workspace import Workspace
+
+ALIGNING_MODELS = ("ubm", "tvm", "mfa")
+BLOCK_BYTES = 1 << 26  # larger blocks of statistics are no faster
+PART_BYTES = 1 << 27  # of features, for one task of a cluster
+
+Labelled = tuple[Utterances, Statistics]
+
+
+@dataclass(frozen=True)
+class Source:
+    """The statistics of an archive's utterances: read if it holds them, else from its frames."""
+
+    archive: Archive
+    aligner: Aligner
+    prune: float
+    second_order: bool = False
+
+    @classmethod
+    def open(
+        cls, model: ModelFile, path: PathLike, subset: PathLike | None, prune: float
+    ) -> "Source":
+        archive = open_subset(path, subset, "features", "stats")
+        require_same_lineage(model.header, model.path, archive.header, path)
+        shape = archive.shapes.get("frames") or archive.shapes["sums"]
+        if shape != model.model.aligner.means.shape[1:]:
+            raise SvtoolError(f"{path} has features of {shape[0]} dimensions, unlike {model.path}.")
+        return cls(archive, model.model.aligner, prune)
+
+    @property
+    def dense_bytes(self) -> int:
+        """Of one utterance's statistics in memory."""
+        return 4 * self.aligner.means.size * (1 + self.second_order)
+
+    def _load(self, block: Archive) -> tuple[Archive, Any]:
+        stored = block.header.kind == "stats"
+        return block, read_statistics(block, self.second_order) if stored else block.frames()
+
+    def _statistics(self, block: Archive, loaded: Any) -> Statistics:
+        if not isinstance(loaded, Statistics):
+            seconds = block.utterances.durations
+            loaded = collect_statistics(
+                self.aligner, loaded, seconds, self.prune, self.second_order
+            )
+        if not np.isfinite(loaded.counts).all() or not loaded.counts.any(axis=1).all():
+            raise SvtoolError(f"{block.path} has values that are not finite. Make it again.")
+        return loaded
+
+    def read(self, block: Archive) -> Statistics:
+        return self._statistics(*self._load(block))
+
+    def blocks(
+        self, budget: float, working_bytes: float = 0, label: str = ""
+    ) -> Iterator[Labelled]:
+        """In order. `working_bytes` is what the caller needs for each utterance of a block."""
+        size = min(budget / 4, max(BLOCK_BYTES, 64 * working_bytes))
+        blocks = self.archive.blocks(size, self.dense_bytes + working_bytes)
+        loaded = read_ahead(self._load, blocks)
+        for block, data in progress(loaded, label, len(blocks)) if label else loaded:
+            yield block.utterances, self._statistics(block, data)
+
+    def parts(self) -> list["Source"]:
+        return [replace(self, archive=part) for part in self.archive.blocks(PART_BYTES)]
+
+
+def _spill(produce: Callable[[], Iterable[Labelled]], path: Path) -> Sums:
+    totals = Sums()
+
+    def write(item: Labelled) -> None:
+        table, stats = item
+        if stats.centred_squares is not None:
+            totals.add(squares=stats.centred_squares.sum(axis=0))
+        append_statistics(writer, table, replace(stats, centred_squares=None))
+
+    with writing_archive(path, Header("stats"), durable=False) as writer:
+        write_behind(write, produce())
+    return totals
+
+
+def spill(
+    space: Workspace, name: str, producers: Sequence[Callable[[], Iterable[Labelled]]]
+) -> tuple[Archive, Sums]:
+    """Stores first-order statistics for EM to reread. Of the second order, only the total is kept."""
+    paths = [space.scratch(name, index) for index in range(len(producers))]
+    tasks = [partial(_spill, produce, path) for produce, path in zip(producers, paths, strict=True)]
+    totals = space.runner.run(tasks, name)
+    return join_parts(paths, name, "stats"), totals
+
+
+def _total_squares(archive: Archive, budget: float) -> Sums:
+    totals = Sums()
+    for block in archive.blocks(min(budget / 4, BLOCK_BYTES)):
+        totals.add(squares=total_squares(block))
+    return totals
+
+
+def stored(source: Source, space: Workspace) -> tuple[Archive, Sums]:
+    """The statistics in an archive, so that frames are aligned once; and the total of S, if wanted."""
+    if source.archive.header.kind == "features":
+        return spill(
+            space, "statistics", [partial(part.blocks, space.budget) for part in source.parts()]
+        )
+    parts = source.parts() if source.second_order else []
+    tasks = [partial(_total_squares, part.archive, space.budget) for part in parts]
+    return source.archive, space.runner.run(tasks, "second-order statistics")
+
+
+def em_blocks(archive: Archive, space: Workspace, working_bytes: int) -> list[Block]:
+    return [
+        partial(read_statistics, block) for block in archive.blocks(space.budget / 2, working_bytes)
+    ]
+
+
+@stage(writes="stats")
+def extract_stats(
+    model: PathLike, feats: PathLike, stats: PathLike, options: StatsOptions = StatsOptions()
+) -> None:
+    """Aligns the frames once, and stores what every kind of vector is made from."""
+    given = load_model(model, *ALIGNING_MODELS)
+    source = Source.open(given, feats, options.subset, options.prune)
+    source.archive.header.require_kind(feats, ["features"])
+    header = source.archive.header.derive(
+        "stats", options.record(), aligner=given.header.lineage["aligner"]
+    )
+    mine, header = shard_of_archive(source.archive, header, options)
+    source = replace(source, archive=mine, second_order=options.second_order)
+    with writing_archive(stats, header) as writer:
+        writer.skipped.update(mine.skipped)
+        blocks = source.blocks(options.memory_bytes, label="statistics")
+        write_behind(lambda item: append_statistics(writer, *item), blocks)

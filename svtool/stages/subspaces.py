@@ -1,0 +1,62 @@
+"""train-tvm."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from svtool.archives.models import load_model, save_model
+from svtool.arrays import keyed_random
+from svtool.compute.em import Iteration, run_em
+from svtool.compute.memory import require_memory
+from svtool.compute.runner import Block
+from svtool.errors import SvtoolError
+from svtool.models.gmm import Gmm
+from svtool.models.subspace import Subspace, training_bytes, working_bytes
+from svtool.models.subspace_start import identity_start, svd_start
+from svtool.models.tvm import Tvm
+from svtool.options.base import PathLike
+from svtool.options.models import TvmOptions
+from svtool.stages.base import stage
+from svtool.stages.statistics import Source, em_blocks, stored
+from svtool.stages.workspace import Workspace, workspace
+
+
+def require_feasible(ubm: Gmm, rank: int, flag: str) -> None:
+    if rank > ubm.means.size:
+        raise SvtoolError(
+            f"{flag} can be at most {ubm.means.size}, the size of a supervector; not {rank}."
+        )
+    components, dimension = ubm.means.shape
+    what = f"A rank of {rank} on {components} components"
+    require_memory(training_bytes(components, dimension, rank), what, f"Lower {flag}.")
+
+
+def start_by_svd(
+    ubm: Gmm, rank: int, seed: int, blocks: Sequence[Block], space: Workspace
+) -> Subspace:
+    rng = keyed_random(seed, "subspace")
+    return svd_start(
+        ubm.variances, rank, rng, lambda step: space.runner.reduce(step, blocks, "SVD start")
+    )
+
+
+@stage(writes="tvm")
+def train_tvm(
+    ubm: PathLike, feats: PathLike, tvm: PathLike, options: TvmOptions = TvmOptions()
+) -> None:
+    """Trains an i-vector extractor on features or their statistics."""
+    given = load_model(ubm, "ubm")
+    gmm: Gmm = given.model
+    require_feasible(gmm, options.rank, "--rank")
+    source = Source.open(given, feats, options.subset, options.prune)
+    with workspace(tvm, options, [source.archive], given.header.fingerprint) as space:
+        archive, squares = stored(replace(source, second_order=options.update_variances), space)
+        blocks = em_blocks(archive, space, working_bytes(gmm.means.shape, options.rank))
+
+        def start() -> Subspace:
+            if options.start == "identity":
+                return identity_start(gmm.means.shape, options.rank)
+            return start_by_svd(gmm, options.rank, options.seed, blocks, space)
+
+        iterations = [Iteration(blocks, {"min_divergence": options.min_divergence})] * options.iters
+        subspace = run_em("TVM", start, iterations, space.runner, space, squares)
+        save_model(tvm, Tvm(gmm, subspace), given.header.derive("tvm", options.record()))

@@ -1,0 +1,67 @@
+"""A training stage's hidden folder, with its checkpoints and the data that its passes reread."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from svtool.archives import hdf5
+from svtool.archives.hdf5 import Header
+from svtool.archives.models import load_model, save_model
+from svtool.archives.reader import Archive
+from svtool.compute.runner import LocalRunner, Runner
+from svtool.errors import SvtoolError
+from svtool.options.base import PathLike, Training
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: Path
+    runner: Runner
+    budget: int
+
+    def _checkpoint(self, name: str) -> Path:
+        return self.folder / f"checkpoint-{name.replace(' ', '-')}.h5"
+
+    def restore(self, name: str) -> tuple[int, Any] | None:
+        if not self._checkpoint(name).exists():
+            return None
+        kept = load_model(self._checkpoint(name))
+        return kept.header.details["done"], kept.model
+
+    def keep(self, name: str, done: int, model: Any) -> None:
+        save_model(self._checkpoint(name), model, Header("", details={"done": done}))
+
+    def scratch(self, name: str, index: int) -> Path:
+        return self.folder / "scratch" / f"{name.replace(' ', '-')}-{index}.h5"
+
+
+@contextmanager
+def workspace(
+    output: PathLike, options: Training, data: Sequence[Archive], *models: str
+) -> Iterator[Workspace]:
+    """Checkpoints outlive a failure, and serve only a run with the same inputs and options."""
+    versions = [
+        (os.stat(file).st_size, os.stat(file).st_mtime_ns) for a in data for file in a.files
+    ]
+    key = hdf5.fingerprint(
+        options.record(), models, versions, *(archive.places for archive in data)
+    )
+    target = Path(os.path.realpath(output))
+    if target.is_dir():
+        raise SvtoolError(f"Cannot write {output}: it is a folder. Name a file.")
+    home = target.with_name(f".{target.name}.work")
+    for stale in set(home.glob("*")) - {home / key}:
+        shutil.rmtree(stale, ignore_errors=True)
+    try:
+        yield Workspace(home / key, LocalRunner(), options.memory_bytes)
+        shutil.rmtree(home, ignore_errors=True)
+    finally:
+        shutil.rmtree(home / key / "scratch", ignore_errors=True)
+        with suppress(OSError):
+            (home / key).rmdir()
+        with suppress(OSError):
+            home.rmdir()
