@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+# These two tell the reader what an array holds. NumPy's stubs lose the type in mixed arithmetic.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
 Flags = NDArray[np.bool_]
 Strings = NDArray[np.object_]
 

@@ -16,10 +16,8 @@ def read_chunks(path: PathLike, longest: int = limits.LINE_CHARACTERS) -> Iterat
             while text := file.read(limits.LINE_CHARACTERS):
                 text += file.readline(longest + 1)
                 lines = text.count("\n")
-                if (
-                    len(text) - text.rfind("\n", 0, -1) - 2 > longest
-                    or (not text.endswith("\n")
-                    and file.read(1))
+                if len(text) - text.rfind("\n", 0, -1) - 2 > longest or (
+                    not text.endswith("\n") and file.read(1)
                 ):
                     at = first + lines - text.endswith("\n")
                     raise SvtoolError(f"{path}, line {at}: longer than {longest:,} characters.")

@@ -118,7 +118,9 @@ def load_model(path: PathLike, *kinds: str) -> ModelFile:
 def save_model(path: PathLike, model: Any, header: Header) -> None:
     """The kind and fingerprint in the header are set from the model."""
     contents = list(_contents(model))
-    if not all(np.isfinite(a).all() for a in contents if getattr(a, "dtype", object) != object):
+    if not all(
+        np.isfinite(a).all() for a in contents if isinstance(a, np.ndarray) and a.dtype.kind == "f"
+    ):
         raise SvtoolError(f"Training gave values that are not finite, so {path} was not written.")
     header = replace(header, kind=kind_of(model), fingerprint=hdf5.fingerprint(*contents))
     with hdf5.writing(path) as writer:

@@ -15,7 +15,7 @@ from svtool.cli.config import read_config
 from svtool.cli.printing import render
 from svtool.options.base import Options, flag_name
 
-TYPES = {bool: click.BOOL, int: click.INT, float: click.FLOAT}
+TYPES: dict[Any, click.ParamType] = {bool: click.BOOL, int: click.INT, float: click.FLOAT}
 
 
 def _option(spec: Field[Any]) -> click.Option:

@@ -37,7 +37,8 @@ class Step:
         into, words = (words[1], words[2:]) if words[:1] == ["--into"] else (None, words)
         if not words or words[0] not in COMMANDS or COMMANDS[words[0]].prints != bool(into):
             raise SvtoolError(
-                f"`{' '.join(words)}` is not a step: a command that writes, or `--into FILE` and one that prints."
+                f"`{' '.join(words)}` is not a step. A step is a command that writes, or "
+                "`--into FILE` and one that prints."
             )
         command = StageCommand(words[0])
         arguments, options = command.call(command.make_context(f"svtool {words[0]}", words[1:]))

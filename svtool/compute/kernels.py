@@ -30,7 +30,8 @@ def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
             pass
 
     settings: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
-    compiled = numba.njit(no_cfunc_wrapper=True, **settings)(function)
+    settings["no_cfunc_wrapper"] = True  # less to compile
+    compiled = numba.njit(**settings)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:

@@ -102,6 +102,10 @@ def _decode_with_ffmpeg(path: Path, output: IO[bytes], refusal: str) -> Path:
     )
 
 
+def _scratch(cleanup: ExitStack) -> IO[bytes]:
+    return cleanup.enter_context(tempfile.NamedTemporaryFile())
+
+
 def _open(path: Path, cleanup: ExitStack) -> soundfile.SoundFile:
     if (field := check_length(path)) is not None:
         streamed = cleanup.enter_context(_WithLength(path))
@@ -110,7 +114,7 @@ def _open(path: Path, cleanup: ExitStack) -> soundfile.SoundFile:
     try:
         return soundfile.SoundFile(path)
     except soundfile.LibsndfileError as refusal:
-        scratch = cleanup.enter_context(tempfile.NamedTemporaryFile())
+        scratch = _scratch(cleanup)
         return soundfile.SoundFile(
             _decode_with_ffmpeg(path, scratch, refusal.error_string.rstrip("."))
         )
@@ -123,7 +127,7 @@ def open_recording(audio: Audio) -> Iterator[soundfile.SoundFile]:
         with ExitStack() as cleanup:
             path = Path(audio.location)
             if audio.command:
-                scratch = cleanup.enter_context(tempfile.NamedTemporaryFile())
+                scratch = _scratch(cleanup)
                 path = _run_into(
                     scratch, ["bash", "-o", "pipefail", "-c", audio.location], "its command"
                 )
@@ -158,9 +162,10 @@ def _span(sound: soundfile.SoundFile, audio: Audio) -> tuple[int, int]:
 
 def _blocks(sound: soundfile.SoundFile, first: int, end: int) -> Iterator[Floats]:
     """(samples, channels) at a time."""
-    if sound.tell() != first:
-        if sound.seekable():
-            sound.seek(first)
+    if sound.seekable():
+        sound.seek(first)
+    elif first:  # GSM and some ADPCM codecs
+        sound.read(first, "int16")
     for start in range(first, end, step := BLOCK_SAMPLES // sound.channels):
         wanted = min(step, end - start)
         if sound.subtype == "PCM_16":  # libsndfile's own conversion is several times slower

@@ -112,10 +112,8 @@ def _segments(path: Path, recordings: dict[str, Audio], complain: Complaint) -> 
         elif not re.fullmatch(r"\d{0,3}", side):
             complain(name, f"{path}, line {line}: the channel is 0, 1, ..., A or B; not {side}.")
         else:
-            span = {"start": start, "end": None if end == -1 else end}
-            segments[name] = replace(
-                recordings[recording], channel=int(side) if side else None, **span
-            )
+            channel, stop = int(side) if side else None, None if end == -1 else end
+            segments[name] = replace(recordings[recording], channel=channel, start=start, end=stop)
     return segments
 
 

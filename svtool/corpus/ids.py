@@ -1,5 +1,6 @@
 """Finding the ids of a list among those of an archive or a data directory."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,15 +11,15 @@ from svtool.arrays import Ints
 from svtool.errors import SvtoolError, examples
 from svtool.options.base import PathLike
 
-AUDIO_SUFFIXES = frozenset(
-    ["wav", "wave", "flac", "sph", "nist", "mp3", "opus", "ogg", "oga", "m4a", "mp4", "aac", "aif", "aiff", "au", "caf", "w64", "rf64", "wma", "webm", "amr"]
+AUDIO_SUFFIX = re.compile(
+    r"(?<=.)\.(wave?|flac|sph|nist|mp3|opus|og[ga]|m4a|mp4|aac|aiff?|au|caf|w64|rf64|wma|webm|amr)$",
+    re.IGNORECASE,
 )
 MISSING = -1
 
 
 def without_audio_suffix(name: str) -> str:
-    stem, _, suffix = name.rpartition(".")
-    return stem if stem and suffix.lower() in AUDIO_SUFFIXES else name
+    return AUDIO_SUFFIX.sub("", name)
 
 
 def _as_path(name: str) -> tuple[str, ...]:
@@ -42,7 +43,7 @@ def match_ids(wanted: Sequence[str], known: Sequence[str], where: PathLike) -> I
         for start in range(1, len(path)):
             tails[path[start:]].append(index)
     claims: dict[int, tuple[str, tuple[str, ...]]] = {}
-    for at in np.flatnonzero(found == MISSING):
+    for at in np.flatnonzero(found == MISSING).tolist():
         name, path = wanted[at], _as_path(wanted[at])
         shorter = (whole[path[start:]] for start in range(1, len(path)) if path[start:] in whole)
         candidates = whole.get(path) or tails.get(path) or next(shorter, [])
@@ -71,7 +72,7 @@ def require_ids(
 ) -> Ints:
     """`match_ids`, with an error if any id is missing."""
     found = match_ids(wanted, known, where)
-    if missing := [wanted[at] for at in np.flatnonzero(found == MISSING)]:
+    if missing := [wanted[at] for at in np.flatnonzero(found == MISSING).tolist()]:
         hint = f"Its ids look like {known[0]}."
         if skipped and (
             lost := [at for at in match_ids(missing, list(skipped), where) if at != MISSING]

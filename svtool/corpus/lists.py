@@ -125,12 +125,8 @@ def _separator(sample: list[str], schema: Schema) -> str | None:
     for mark in "\t;,":
         if mark in sample[0] and fits(mark) and (after_first_field(mark) or not fits(None)):
             return mark
-    for mark in "\t;,":
-        # A bad row follows: name it, not the first line.
-        if not fits(None) and not schema.fits(len(_split(sample[0], None, schema))):
-            if schema.fits(len(_split(sample[0], mark, schema))):
-                return mark
-    return None
+    # No separator fits every line. Follow the first, so that the error names a line that is bad.
+    return _separator(sample[:1], schema) if len(sample) > 1 and not fits(None) else None
 
 
 def _clean_columns(text: str, separator: str | None, schema: Schema) -> list[Sequence[str]] | None:

@@ -40,7 +40,7 @@ class Trials:
         targets = None if self.targets is None else self.targets[rows]
         return replace(self, enrol=self.enrol[rows], test=self.test[rows], targets=targets)
 
-    def name(self, row: int) -> str:
+    def name(self, row: int | np.integer) -> str:
         return f"{self.enrol_ids[self.enrol[row]]} {self.test_ids[self.test[row]]}"
 
     @property
@@ -80,7 +80,7 @@ class _Column:
 
 def _label_column(path: PathLike, first: list[str], last: list[str]) -> int | None:
     """Which end of the lines holds labels, given the distinct values at each end."""
-    ends = {at: values for at, values in ((0, first), (2, last))}
+    ends = {0: first, 2: last}
     labelled = [at for at, values in ends.items() if all(v.lower() in LABELS for v in values)]
     if last == [""]:
         return None

@@ -37,7 +37,7 @@ class Voice:
 
     def _syllable(self, rng: np.random.Generator) -> Floats:
         length = int(RATE * rng.uniform(0.12, 0.3))
-        pitch = self.pitch * np.linspace(*rng.normal(1, 0.1, 2), length)
+        pitch = self.pitch * np.linspace(rng.normal(1, 0.1), rng.normal(1, 0.1), length)
         pulses = np.diff(np.floor(np.cumsum(pitch) / RATE), prepend=0)
         sound = lfilter([1], [1, -0.9], pulses + self.breath * rng.standard_normal(length))
         formants = self.formants[rng.integers(len(VOWELS))] * rng.normal(1, 0.04, 4)

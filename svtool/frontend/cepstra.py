@@ -141,7 +141,7 @@ class Cepstra:
         count = (len(samples) - self.length) // self.shift + 1
         batch = min(count, FRAMES_PER_BATCH)
         frames = np.zeros((batch, self.fft_size), np.float32)
-        spectra = np.empty((batch, len(self.bank)), np.complex64)
+        spectra: np.ndarray = np.empty((batch, len(self.bank)), np.complex64)
         power = np.empty(spectra.shape, np.float32)
         bands = np.empty((count, self.bank.shape[1]), np.float32)
         energies = np.empty(count, np.float32)

@@ -163,7 +163,7 @@ def collect_statistics(
                 add_moments(aligner, utterances[row], prune, stats, row)
 
     thread_each(short_ones, weighted_slices(lengths, FRAMES_PER_TASK / 2))
-    for row in np.flatnonzero(lengths > FRAMES_PER_TASK):
+    for row in np.flatnonzero(lengths > FRAMES_PER_TASK).tolist():
         sum_moments(aligner, utterances[row], prune, sums := Sums())
         stats.counts[row], stats.centred_sums[row] = sums["counts"], sums["sums"]
         if second_order:

@@ -61,7 +61,7 @@ class Subspace:
     @cached_property
     def _weighted(self) -> Floats:
         """Ψ⁻¹V: (components × dimension, rank)."""
-        weighted = self.loadings / self.variances[..., None].astype(np.float32)
+        weighted: Floats = self.loadings / self.variances[..., None].astype(np.float32)
         return weighted.reshape(-1, self.rank)
 
     @cached_property
@@ -126,18 +126,21 @@ class Subspace:
         prior = packed.unpack(sums["moments"][-1] / sums["utterances"], self.rank)
         root = np.linalg.cholesky(prior).astype(np.float32) if min_divergence else None
 
-        def fit(m: int) -> None:
-            if refit and counts[m] > LEAST_COUNT:
-                loadings[m] = cross[m]
-                packed.solve(sums["moments"][m : m + 1].astype(np.float32), loadings[m : m + 1], 0)
-                if "squares" in sums:
-                    residual = sums["squares"][m] - np.einsum("dh,dh->d", loadings[m], cross[m])
-                    variances[m] = np.maximum(residual / counts[m], VARIANCE_FLOOR * variances[m])
-            if root is not None:
-                loadings[m] = loadings[m] @ root
+        def fit(components: slice) -> None:
+            for m in range(components.start, components.stop):
+                if refit and counts[m] > LEAST_COUNT:
+                    loadings[m] = cross[m]
+                    moments = sums["moments"][m : m + 1].astype(np.float32)
+                    packed.solve(moments, loadings[m : m + 1], 0)
+                    if "squares" in sums:
+                        residual = sums["squares"][m] - np.vecdot(loadings[m], cross[m])
+                        variances[m] = np.maximum(
+                            residual / counts[m], VARIANCE_FLOOR * variances[m]
+                        )
+                if root is not None:
+                    loadings[m] = loadings[m] @ root
 
-        parts = slices(len(loadings), 8)
-        thread_each(lambda part: [fit(m) for m in range(part.start, part.stop)], parts)
+        thread_each(fit, slices(len(loadings), 8))
         return Subspace(loadings, variances)
 
 

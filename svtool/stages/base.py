@@ -106,7 +106,7 @@ def open_subset(path: PathLike, subset: PathLike | None, *kinds: str) -> Archive
 def shard_rows(options: Sharded, weights: Floats | Ints) -> slice:
     """This shard's items: a consecutive run with its share of the total weight."""
     index, count = options.shard_of
-    shards = (np.cumsum(weights) - weights / 2) * count // max(weights.sum(), 1e-300)
+    shards = np.floor((np.cumsum(weights) - weights / 2) * count / max(weights.sum(), 1e-300))
     start, stop = np.searchsorted(shards.clip(max=count - 1), [index - 1, index])
     return slice(int(start), int(stop))
 

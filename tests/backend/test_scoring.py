@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from svtool.backend.cosine import Cosine
+from svtool.backend.scoring import Pool, score_trials
+
+
+def unit(vector):
+    return vector / np.linalg.norm(vector)
+
+
+@pytest.mark.parametrize("budget", [np.inf, 100])
+@pytest.mark.parametrize("trials", [40, 9000], ids=["sparse", "dense"])
+def test_any_blocking_gives_the_cosines_of_the_loop(trials, budget):
+    rng = np.random.default_rng(0)
+    enrol, test = rng.normal(size=(300, 5)), rng.normal(size=(200, 5))
+    models, tests = rng.integers(90, size=trials), rng.integers(200, size=trials)
+    used, models = np.unique(models, return_inverse=True)
+    groups = [rng.choice(300, rng.integers(1, 4), replace=False) for _ in used]
+    found = score_trials(Cosine(), Pool.of(enrol), groups, Pool.of(test), models, tests, budget=budget)
+    means = [unit(sum(unit(enrol[row]) for row in group)) for group in groups]
+    assert_allclose(found, [means[m] @ unit(test[t]) for m, t in zip(models, tests, strict=True)], atol=1e-12)

@@ -1,0 +1,58 @@
+import shlex
+import sys
+
+import click
+import pytest
+
+from svtool.cli.commands import COMMANDS, RUNNERS
+from svtool.cli.main import svtool as group
+from tests.support import process, refusal, svtool, write
+
+
+@pytest.mark.parametrize("name", [*COMMANDS, *RUNNERS])
+def test_help_has_an_example(name):
+    assert f"svtool {name} " in svtool(name, "--help").split("Example:")[1]
+    assert name in svtool("--help")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_example_parses(name):
+    command = group.get_command(click.Context(group), name)
+    arguments, _ = command.call(command.make_context(name, shlex.split(COMMANDS[name].example)))
+    assert len(arguments) == len(COMMANDS[name].arguments.split())
+
+
+def test_help_imports_no_library():
+    code = "import sys; from svtool.cli.main import run; run(['--help']); run(['score', '--help']); print(*sys.modules)"
+    assert not {"numpy", "h5py", "numba"} & set(process(sys.executable, "-c", code).stdout.split())
+
+
+def test_the_command_line_overrides_later_files_which_override_earlier_ones(trained, tmp_path):
+    first = write(tmp_path / "a.conf", "--iters=2\n--rank=3\n--length-norm=false\n--lda-dim=5\n")
+    second = write(tmp_path / "b.conf", '\ufeff# sizes\r\n\r\n--rank = "4"  # why\r\n--lda_dim 6\r\n--no-centre\r\n')
+    configs = ["--config", first, "--config", second]
+    svtool("train-plda", trained / "train.ivector.h5", tmp_path / "m.h5", "--lda-dim=7", *configs)
+    used = svtool("info", tmp_path / "m.h5", "--json")["options"]
+    assert [used[name] for name in ("iters", "rank", "lda_dim", "length_norm", "centre")] == [2, 4, 7, False, False]
+
+
+@pytest.mark.parametrize("line", ["--ranks=3", "--rank=three", "--centre=maybe", "= 3", "--rank"])
+def test_a_bad_line_of_an_option_file_is_named(tmp_path, line):
+    conf = write(tmp_path / "a.conf", f"--iters=2\n{line}\n")
+    assert "a.conf, line 2" in refusal("train-plda", "in.h5", tmp_path / "m.h5", "--config", conf)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["train-ubm", "a.h5"], "UBM.h5"),
+        (["train-ubm", "a.h5", "b.h5"], "a.h5 does not exist"),
+        (["train-ubm", "a.h5", "b.h5", "--components", 0], "--components must be at least 1"),
+        (["train-ubm", "a.h5", "b.h5", "--components", 10**6], "--components can be at most"),
+        (["train-ubm", "a.h5", "b.h5", "--prune", "nan"], "--prune"),
+        (["train-ubm", "a.h5", "./a.h5"], "also an input"),
+        (["train-umb"], "train-umb"),
+    ],
+)
+def test_errors_are_short_and_name_the_cause(arguments, named):
+    assert named in refusal(*arguments)

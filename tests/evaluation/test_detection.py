@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from llreval.pav_rocch import PAV, ROCCH
+from scipy.special import logit
+
+from svtool.errors import SvtoolError
+from svtool.evaluation.detection import Roc
+from svtool.options.evaluation import Costs
+
+
+def drawn(count, separation, decimals=9):
+    rng = np.random.default_rng(count)
+    labels = np.arange(count) % 5 == 0
+    return (rng.normal(size=count) + separation * labels).round(decimals), labels
+
+
+@pytest.mark.parametrize("case", [(5000, 2), (30, 1), (5000, 2, 0), (100, 20), (100, -3)])
+@pytest.mark.parametrize("point", [(0.01, 1, 1), (0.01, 10, 1), (0.7, 1, 3)])
+def test_eer_and_min_dcf_equal_llrevals(case, point):
+    scores, labels = drawn(*case)
+    roc, hull = Roc.of(scores, labels), ROCCH(PAV(scores, labels.astype(int)))
+    assert roc.eer == pytest.approx(hull.EER(), abs=1e-5)
+    prior, miss, alarm = point
+    effective = prior * miss / (prior * miss + (1 - prior) * alarm)
+    expected = hull.Bayes_error_rate(logit(effective)) / min(effective, 1 - effective)
+    assert roc.min_dcf(Costs(p_target=prior, c_miss=miss, c_fa=alarm)) == pytest.approx(expected)
+
+
+def test_the_thresholds_give_the_rates():
+    scores, labels = drawn(20_000, 2)
+    roc, costs = Roc.of(scores, labels), Costs(costs="sre08", normalise=False)
+
+    def rates(threshold):
+        return np.mean(scores[labels] < threshold), np.mean(scores[~labels] >= threshold)
+
+    assert rates(roc.eer_threshold) == pytest.approx((roc.eer, roc.eer), abs=2e-3)
+    misses, alarms = rates(roc.min_dcf_threshold(costs))
+    assert roc.min_dcf(costs) == pytest.approx(0.1 * misses + 0.99 * alarms)
+
+
+def test_equal_scores_give_half():
+    assert Roc.of(np.ones(100), np.arange(100) < 7).eer == 0.5
+
+
+@pytest.mark.parametrize(("label", "lacking"), [(True, "no non-target"), (False, "no target")])
+def test_one_class_is_refused(label, lacking):
+    with pytest.raises(SvtoolError, match=lacking):
+        Roc.of(np.arange(4.0), np.full(4, label))

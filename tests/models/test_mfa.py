@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from svtool.compute.sums import Sums
+from svtool.models.alignment import FrameBlock
+from svtool.models.gmm import Gmm
+from svtool.models.mfa import FullMoments, Mfa
+from tests import draws, formulas
+
+
+def test_an_iteration_equals_the_loop():
+    rng = np.random.default_rng(0)
+    model = draws.mfa(rng, spread=1)
+    x = draws.mfa_frames(rng, draws.mfa(rng, spread=1), 600)
+    updated, (objective,) = draws.iterate(model, FrameBlock(x, 0), 1)
+    assert objective == pytest.approx(formulas.mfa_posteriors(model, x)[1] / len(x), abs=1e-4)
+    found = updated.weights, updated.means, updated.loadings, updated.noise
+    for ours, loop in zip(found, formulas.mfa_iteration(model, x.astype(float)), strict=True):
+        assert_allclose(ours, loop, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("start", ["svd", "identity"])
+def test_em_never_lowers_its_objective_and_recovers_the_model(start):
+    rng = np.random.default_rng(1)
+    truth = draws.mfa(rng, spread=4)
+    block = FrameBlock(draws.mfa_frames(rng, truth, 30_000), 0)
+    ubm, _ = draws.iterate(Gmm(truth.weights, truth.means + 0.5, np.ones((3, 5))), block, 5)
+    FullMoments(ubm).accumulate(block, sums := Sums())
+    first = Mfa.svd_start(ubm, 2, sums) if start == "svd" else Mfa.identity_start(ubm, 2)
+    model, objectives = draws.iterate(first, block, 150)
+    assert np.diff(objectives).min() > -1e-5
+    assert_allclose(model.means, truth.means, atol=0.1)
+    assert_allclose(model.noise, truth.noise, rtol=0.1)
+    assert draws.relative_error(model.loadings @ model.loadings.mT, truth.loadings @ truth.loadings.mT) < 0.05
