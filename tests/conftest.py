@@ -4,7 +4,9 @@ from hypothesis import settings
 
 from tests.support import readers, svtool
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=150, database=None
+)
 settings.load_profile("seeded")
 
 
@@ -14,7 +16,9 @@ def trained(tmp_path_factory):
     work = tmp_path_factory.mktemp("trained")
     svtool("make-voices", work, "--speakers", 24, "--utterances", 6, "--seconds", 4)
     for name in ("train", "eval"):
-        svtool("extract-mfcc", work / name, work / f"{name}.h5", "--num-ceps", 10, "--delta-order", 0)
+        svtool(
+            "extract-mfcc", work / name, work / f"{name}.h5", "--num-ceps", 10, "--delta-order", 0
+        )
     svtool("train-ubm", work / "train.h5", work / "ubm.h5", "--components", 8)
     svtool("train-tvm", work / "ubm.h5", work / "train.h5", work / "tvm.h5", "--rank", 12)
     svtool("train-mfa", work / "ubm.h5", work / "train.h5", work / "mfa.h5", "--rank", 3)
@@ -22,7 +26,14 @@ def trained(tmp_path_factory):
         svtool("extract-stats", work / "ubm.h5", work / f"{name}.h5", work / f"{name}.stats.h5")
         svtool("extract-vectors", work / "tvm.h5", work / f"{name}.h5", work / f"{name}.ivector.h5")
     svtool("train-plda", work / "train.ivector.h5", work / "plda.h5")
-    svtool("score", work / "eval.ivector.h5", work / "eval/trials", work / "scores", "--model", work / "plda.h5")
+    svtool(
+        "score",
+        work / "eval.ivector.h5",
+        work / "eval/trials",
+        work / "scores",
+        "--model",
+        work / "plda.h5",
+    )
     return work
 
 
@@ -41,5 +52,8 @@ def librispeech(tmp_path_factory):
         for speaker, chapters in readers(part, speakers).items():
             (root / part / speaker).mkdir(parents=True)
             for file in (file for chapter in chapters for file in chapter):
-                soundfile.write(root / part / speaker / f"{file.stem}.flac", *soundfile.read(file, frames=128000))
+                soundfile.write(
+                    root / part / speaker / f"{file.stem}.flac",
+                    *soundfile.read(file, frames=128000),
+                )
     return root

@@ -51,7 +51,9 @@ def map_adapted(gmm, frames, relevance):
         alpha, alpha_weight = n / (n + relevance[m]), n / (n + relevance[m].mean())
         weights.append(alpha_weight * n / count + (1 - alpha_weight) * gmm.weights[m])
         means.append(alpha * first + (1 - alpha) * gmm.means[m])
-        variance = alpha * second + (1 - alpha) * (gmm.variances[m] + gmm.means[m] ** 2) - means[m] ** 2
+        variance = (
+            alpha * second + (1 - alpha) * (gmm.variances[m] + gmm.means[m] ** 2) - means[m] ** 2
+        )
         deviations.append(np.sqrt(np.maximum(variance, 1e-3 * gmm.variances[m])))
     return np.array(weights) / sum(weights), np.array(means), np.array(deviations)
 
@@ -72,7 +74,9 @@ def tvm_iteration(loadings, variances, statistics):
     new_loadings, new_variances = np.zeros(loadings.shape), np.zeros(variances.shape)
     for m in range(len(loadings)):
         left = sum(n[m] * moment for (n, _, _), moment in zip(statistics, moments, strict=True))
-        right = sum(np.outer(f[m], mean) for (_, f, _), (mean, _) in zip(statistics, found, strict=True))
+        right = sum(
+            np.outer(f[m], mean) for (_, f, _), (mean, _) in zip(statistics, found, strict=True)
+        )
         new_loadings[m] = right @ np.linalg.inv(left)
         residual = sum(s[m] for _, _, s in statistics) - np.diag(new_loadings[m] @ right.T)
         new_variances[m] = residual / sum(n[m] for n, _, _ in statistics)
@@ -108,7 +112,8 @@ def mfalv(mfa, frames, offset=0.01):
     eta, _ = mfa_posteriors(mfa, frames)
     return np.array(
         [
-            sum(eta[t, m] * mfa_latent(mfa, m, x)[0] for t, x in enumerate(frames)) / (eta[:, m].sum() + offset)
+            sum(eta[t, m] * mfa_latent(mfa, m, x)[0] for t, x in enumerate(frames))
+            / (eta[:, m].sum() + offset)
             for m in range(len(mfa.weights))
         ]
     )
@@ -123,5 +128,7 @@ def same_speaker_likelihood(vectors, between, within):
 
 def plda_ratio(enrolment, test, between, within):
     together = same_speaker_likelihood([*enrolment, test], between, within)
-    apart = same_speaker_likelihood(enrolment, between, within) + same_speaker_likelihood([test], between, within)
+    apart = same_speaker_likelihood(enrolment, between, within) + same_speaker_likelihood(
+        [test], between, within
+    )
     return together - apart

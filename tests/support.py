@@ -58,7 +58,9 @@ def refusal(*arguments):
 
 
 def process(*command, check=True, **settings):
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **settings)
+    done = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, **settings
+    )
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
 
@@ -70,7 +72,9 @@ def dataset(path, name):
 
 def features(path):
     offsets = dataset(path, "offsets")
-    return dict(zip(dataset(path, "ids"), np.split(dataset(path, "frames"), offsets[1:-1]), strict=True))
+    return dict(
+        zip(dataset(path, "ids"), np.split(dataset(path, "frames"), offsets[1:-1]), strict=True)
+    )
 
 
 def scores(path):
@@ -94,7 +98,9 @@ def readers(part, speakers, chapters=2, each=3):
     """{speaker: [the files of one chapter, ...]} for the first speakers who have enough."""
     require((SHARED / "librispeech").is_dir(), "../shared/librispeech")
     found = {}
-    for folder in sorted(path for path in (SHARED / "librispeech" / part).iterdir() if path.is_dir()):
+    for folder in sorted(
+        path for path in (SHARED / "librispeech" / part).iterdir() if path.is_dir()
+    ):
         grouped = defaultdict(list)
         for file in sorted(folder.glob("*.opus")):
             grouped[file.stem.split("-")[1]].append(file)

@@ -1,8 +1,10 @@
-"""Refusing at the start what could not fit in memory."""
+"""Reusing memory, and refusing at the start what could not fit in it."""
 
 import os
 import resource
 from pathlib import Path
+
+import numpy as np
 
 from svtool.errors import SvtoolError
 
@@ -24,3 +26,12 @@ def require_memory(needed: float, what: str, way_out: str) -> None:
             f"{what} needs about {needed / 2**30:,.1f} GiB of memory, and there are "
             f"{usable / 2**30:,.1f}. {way_out}"
         )
+
+
+def keep_freed_memory() -> None:
+    """Makes malloc reuse blocks of a few megabytes, whose page faults would cost more than their use.
+
+    Once glibc has freed a mapped block, it serves smaller ones from its heap and keeps twice that
+    size of free heap (mallopt(3), M_MMAP_THRESHOLD). The block itself is never touched.
+    """
+    np.empty(31 << 20, np.uint8)

@@ -14,6 +14,7 @@ from svtool.archives import hdf5
 from svtool.archives.hdf5 import Header
 from svtool.archives.reader import Archive, open_archive
 from svtool.arrays import Floats, Ints
+from svtool.compute.memory import keep_freed_memory
 from svtool.compute.threads import using_threads
 from svtool.corpus.data import LIST_NAMES
 from svtool.corpus.ids import match_ids, require_ids, without_audio_suffix
@@ -68,6 +69,7 @@ def stage(writes: str | None = None) -> Callable[[Callable[P, R]], Callable[P, R
                     path for paths in given for path in paths if isinstance(path, str | os.PathLike)
                 ]
                 refuse_overwrite(output, inputs + options.inputs())
+            keep_freed_memory()
             with using_threads(getattr(options, "jobs", None)):
                 return function(*positional, **keywords)
 

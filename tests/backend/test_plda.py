@@ -33,11 +33,17 @@ def test_scores_are_the_ratio_of_gaussian_likelihoods(dimension, shrinkage):
     factors, _ = Factors.start(scatter, 3, 0.3).step(scatter, len(vectors), 0.3)
     model = gaussian_scorer((), scatter, factors, shrinkage)
     basis = scatter.lift(np.eye(len(scatter.total)))
-    within = basis @ factors.residual @ basis.T + factors.outer_variance * (np.eye(dimension) - basis @ basis.T)
+    within = basis @ factors.residual @ basis.T + factors.outer_variance * (
+        np.eye(dimension) - basis @ basis.T
+    )
     between = basis @ factors.loadings @ factors.loadings.T @ basis.T
-    between = (1 - shrinkage) * between + shrinkage * np.trace(between) / dimension * np.eye(dimension)
+    between = (1 - shrinkage) * between + shrinkage * np.trace(between) / dimension * np.eye(
+        dimension
+    )
     enrol, test = rng.normal(size=(4, dimension)), rng.normal(size=(3, dimension))
-    expected = [[formulas.plda_ratio(e, t, between, within) for t in test] for e in (enrol[:1], enrol[1:])]
+    expected = [
+        [formulas.plda_ratio(e, t, between, within) for t in test] for e in (enrol[:1], enrol[1:])
+    ]
     sides = model.enrol(enrol + scatter.mean, np.array([1, 3])), model.test(test + scatter.mean)
     assert_allclose(model.matrix(*sides), expected, atol=1e-4)
 
@@ -46,7 +52,9 @@ def test_an_iteration_equals_the_loop():
     rng = np.random.default_rng(1)
     vectors, labels = draws.speaker_vectors(rng, *world(rng), [1, 2, 5, 3, 4, 4, 2, 6])
     v, w = world(rng)
-    updated, objective = Factors(v, w, 0).step(Scatter.of(Labelled.of(vectors, labels)), len(vectors), 0)
+    updated, objective = Factors(v, w, 0).step(
+        Scatter.of(Labelled.of(vectors, labels)), len(vectors), 0
+    )
     x, cross, moments, prior, likelihood = vectors - vectors.mean(0), 0, 0, 0, 0
     for own in (x[labels == speaker] for speaker in range(8)):
         covariance = np.linalg.inv(np.eye(3) + len(own) * v.T @ np.linalg.solve(w, v))
@@ -65,7 +73,11 @@ def test_em_never_lowers_its_objective_and_recovers_the_model():
     rng = np.random.default_rng(2)
     loadings, residual = world(rng)
     vectors, labels = draws.speaker_vectors(rng, loadings, residual, rng.integers(1, 5, 6000))
-    scatter, factors, objectives = Scatter.of(Labelled.of(vectors, labels)), Factors(*world(rng), 0), []
+    scatter, factors, objectives = (
+        Scatter.of(Labelled.of(vectors, labels)),
+        Factors(*world(rng), 0),
+        [],
+    )
     for _ in range(40):
         factors, objective = factors.step(scatter, len(vectors), 0)
         objectives.append(objective)
@@ -88,7 +100,9 @@ def test_awkward_data_give_a_useful_model(dimension, counts, lda):
     assert eer(train_plda(Labelled.of(*train), PldaOptions(lda_dim=lda)), *test) < 0.16
 
 
-@pytest.mark.parametrize(("labels", "needed"), [([0, 1, 2, 3], "two or more utterances"), ([0] * 4, "two speakers")])
+@pytest.mark.parametrize(
+    ("labels", "needed"), [([0, 1, 2, 3], "two or more utterances"), ([0] * 4, "two speakers")]
+)
 def test_useless_labels_are_refused(labels, needed):
     with pytest.raises(SvtoolError, match=needed):
         train_plda(Labelled.of(np.eye(4), np.array(labels)), PldaOptions())
@@ -98,5 +112,7 @@ def test_lda_finds_scikit_learns_directions():
     rng = np.random.default_rng(4)
     vectors, labels = draws.speaker_vectors(rng, *world(rng), rng.integers(200, 900, 12))
     ours = train_lda(Labelled.of(vectors, labels), 3)(vectors)
-    theirs = LinearDiscriminantAnalysis(solver="eigen", n_components=3).fit_transform(vectors, labels)
+    theirs = LinearDiscriminantAnalysis(solver="eigen", n_components=3).fit_transform(
+        vectors, labels
+    )
     assert_allclose(np.abs(np.corrcoef(ours.T, theirs.T)[:3, 3:]), np.eye(3), atol=5e-3)

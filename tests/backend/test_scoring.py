@@ -18,6 +18,10 @@ def test_any_blocking_gives_the_cosines_of_the_loop(trials, budget):
     models, tests = rng.integers(90, size=trials), rng.integers(200, size=trials)
     used, models = np.unique(models, return_inverse=True)
     groups = [rng.choice(300, rng.integers(1, 4), replace=False) for _ in used]
-    found = score_trials(Cosine(), Pool.of(enrol), groups, Pool.of(test), models, tests, budget=budget)
+    found = score_trials(
+        Cosine(), Pool.of(enrol), groups, Pool.of(test), models, tests, budget=budget
+    )
     means = [unit(sum(unit(enrol[row]) for row in group)) for group in groups]
-    assert_allclose(found, [means[m] @ unit(test[t]) for m, t in zip(models, tests, strict=True)], atol=1e-12)
+    assert_allclose(
+        found, [means[m] @ unit(test[t]) for m, t in zip(models, tests, strict=True)], atol=1e-12
+    )

@@ -29,11 +29,20 @@ def test_help_imports_no_library():
 
 def test_the_command_line_overrides_later_files_which_override_earlier_ones(trained, tmp_path):
     first = write(tmp_path / "a.conf", "--iters=2\n--rank=3\n--length-norm=false\n--lda-dim=5\n")
-    second = write(tmp_path / "b.conf", '\ufeff# sizes\r\n\r\n--rank = "4"  # why\r\n--lda_dim 6\r\n--no-centre\r\n')
+    second = write(
+        tmp_path / "b.conf",
+        '\ufeff# sizes\r\n\r\n--rank = "4"  # why\r\n--lda_dim 6\r\n--no-centre\r\n',
+    )
     configs = ["--config", first, "--config", second]
     svtool("train-plda", trained / "train.ivector.h5", tmp_path / "m.h5", "--lda-dim=7", *configs)
     used = svtool("info", tmp_path / "m.h5", "--json")["options"]
-    assert [used[name] for name in ("iters", "rank", "lda_dim", "length_norm", "centre")] == [2, 4, 7, False, False]
+    assert [used[name] for name in ("iters", "rank", "lda_dim", "length_norm", "centre")] == [
+        2,
+        4,
+        7,
+        False,
+        False,
+    ]
 
 
 @pytest.mark.parametrize("line", ["--ranks=3", "--rank=three", "--centre=maybe", "= 3", "--rank"])

@@ -31,7 +31,9 @@ def test_utterance_normalisation_gives_zero_mean_and_unit_variance():
 @pytest.mark.parametrize("energy", [True, False])
 def test_gain_normalisation_removes_the_gain_and_nothing_else(energy):
     normalised = features(cmn="gain", use_energy=energy)
-    np.testing.assert_allclose(features(NOISE / 8, cmn="gain", use_energy=energy), normalised, atol=1e-3)
+    np.testing.assert_allclose(
+        features(NOISE / 8, cmn="gain", use_energy=energy), normalised, atol=1e-3
+    )
     np.testing.assert_array_equal(normalised[:, 1:], features(cmn="none", use_energy=energy)[:, 1:])
 
 
@@ -45,12 +47,18 @@ def test_warping_gives_the_normal_quantile_of_each_rank():
 
 @pytest.mark.parametrize(
     "change",
-    [lambda x: np.round(x / 100), lambda x: x + 3000, lambda x: np.clip(x, -0.3 * x.max(), 0.3 * x.max())],
+    [
+        lambda x: np.round(x / 100),
+        lambda x: x + 3000,
+        lambda x: np.clip(x, -0.3 * x.max(), 0.3 * x.max()),
+    ],
     ids=["40 dB quieter", "DC offset", "clipped"],
 )
 def test_nearly_the_same_frames_are_voiced(speech, change):
     frontend = Frontend(FrontendOptions())
-    clean, changed = (frontend([(x / 32768).astype("f4")]) for x in (speech, change(speech.astype(float))))
+    clean, changed = (
+        frontend([(x / 32768).astype("f4")]) for x in (speech, change(speech.astype(float)))
+    )
     assert np.isfinite(changed).all()
     assert len(changed) == pytest.approx(len(clean), rel=0.07)
 
@@ -59,7 +67,9 @@ def test_noise_in_long_pauses_is_not_voiced(speech):
     samples = speech / 32768
     padded = np.concatenate([samples, 3e-4 * RNG.normal(size=16000 * 200)])
     frontend = Frontend(FrontendOptions())
-    assert len(frontend([padded.astype("f4")])) == pytest.approx(len(frontend([samples.astype("f4")])), rel=0.3)
+    assert len(frontend([padded.astype("f4")])) == pytest.approx(
+        len(frontend([samples.astype("f4")])), rel=0.3
+    )
 
 
 @pytest.mark.parametrize(

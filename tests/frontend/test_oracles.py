@@ -51,19 +51,47 @@ def test_the_kaldi_conf_gives_the_peers_features(data, variances):
 def test_options_mean_what_they_mean_in_kaldi(data, given):
     options = [*given.split(), "--num-mel-bins=23", "--num-ceps=13", "--high-freq=-200"]
     process("compute-mfcc-feats", "--dither=0", *options, "scp:wav.scp", "ark:mfcc", cwd=data)
-    svtool("extract-mfcc", data, data / "ours.h5", *options, "--delta-order=0", "--vad=none", "--cmn=none")
+    svtool(
+        "extract-mfcc",
+        data,
+        data / "ours.h5",
+        *options,
+        "--delta-order=0",
+        "--vad=none",
+        "--cmn=none",
+    )
     assert_same(features(data / "ours.h5"), dict(kaldiio.load_ark(str(data / "mfcc"))), 2e-2)
 
 
 def test_the_librosa_bank_gives_librosas_mfccs(speech):
     samples = speech.astype(np.float32) / 32768
-    plain = {"preemphasis_coefficient": 0, "remove_dc_offset": False, "use_energy": False, "cepstral_lifter": 0}
+    plain = {
+        "preemphasis_coefficient": 0,
+        "remove_dc_offset": False,
+        "use_energy": False,
+        "cepstral_lifter": 0,
+    }
     options = FrontendOptions(
-        filter_bank="librosa", window_type="hamming", frame_length=32, num_mel_bins=40, num_ceps=20,
-        low_freq=0, high_freq=0, delta_order=0, vad="none", cmn="none", **plain,
+        filter_bank="librosa",
+        window_type="hamming",
+        frame_length=32,
+        num_mel_bins=40,
+        num_ceps=20,
+        low_freq=0,
+        high_freq=0,
+        delta_order=0,
+        vad="none",
+        cmn="none",
+        **plain,
     )
     bands = librosa.feature.melspectrogram(
-        y=samples, sr=16000, n_fft=512, hop_length=160, window=np.hamming(512), center=False, n_mels=40
+        y=samples,
+        sr=16000,
+        n_fft=512,
+        hop_length=160,
+        window=np.hamming(512),
+        center=False,
+        n_mels=40,
     )
     theirs = librosa.feature.mfcc(S=librosa.power_to_db(bands, top_db=None), n_mfcc=20).T
     np.testing.assert_allclose(Frontend(options)([samples]), theirs, atol=5e-3)

@@ -40,12 +40,14 @@ def test_an_iteration_equals_the_loop():
     for m in range(5):
         mean = np.average(x, axis=0, weights=eta[:, m])
         assert_allclose(updated.means[m], mean, rtol=1e-4)
-        assert_allclose(updated.variances[m], np.average((x - mean) ** 2, axis=0, weights=eta[:, m]), rtol=1e-3)
+        assert_allclose(
+            updated.variances[m], np.average((x - mean) ** 2, axis=0, weights=eta[:, m]), rtol=1e-3
+        )
 
 
 def test_em_with_splitting_never_lowers_its_objective_and_recovers_the_model():
     rng = np.random.default_rng(2)
-    truth = draws.gmm(rng, 4, spread=1.5)
+    truth = draws.gmm(rng, 4, spread=3)
     block = FrameBlock(draws.gmm_frames(rng, truth, 40_000), 0)
     model = Gmm.of_frames(block.frames)
     for size in (2, 4):

@@ -31,7 +31,9 @@ EXPECTED = {
 
 
 def vector(model, frames=FRAMES, **options):
-    stats = collect_statistics(model.aligner, [frames], np.array([len(frames) / 100]), 0, second_order=True)
+    stats = collect_statistics(
+        model.aligner, [frames], np.array([len(frames) / 100]), 0, second_order=True
+    )
     assert stats.counts.min() == 0
     return vectors_of(model, stats, KindOptions(**options))[0]
 

@@ -32,4 +32,7 @@ def test_em_never_lowers_its_objective_and_recovers_the_model(start):
     assert np.diff(objectives).min() > -1e-5
     assert_allclose(model.means, truth.means, atol=0.1)
     assert_allclose(model.noise, truth.noise, rtol=0.1)
-    assert draws.relative_error(model.loadings @ model.loadings.mT, truth.loadings @ truth.loadings.mT) < 0.05
+    assert (
+        draws.relative_error(model.loadings @ model.loadings.mT, truth.loadings @ truth.loadings.mT)
+        < 0.05
+    )

@@ -31,12 +31,19 @@ def by_svd(stats, variances, rank):
 def test_packed_solving_equals_the_inverse(size):
     rng = np.random.default_rng(size)
     root, side = rng.normal(size=(size, size)), rng.normal(size=size)
-    matrices, sides = (root @ root.T).take(packed.triangle(size))[None].astype("f4"), side[None, None].astype("f4")
+    matrices, sides = (
+        (root @ root.T).take(packed.triangle(size))[None].astype("f4"),
+        side[None, None].astype("f4"),
+    )
     full = root @ root.T + np.eye(size)
-    assert packed.solve(matrices, sides, 1, moments=True) == pytest.approx(np.linalg.slogdet(full)[1], rel=1e-4)
+    assert packed.solve(matrices, sides, 1, moments=True) == pytest.approx(
+        np.linalg.slogdet(full)[1], rel=1e-4
+    )
     mean = np.linalg.solve(full, side)
     assert_allclose(sides[0, 0], mean, atol=1e-4)
-    assert_allclose(packed.unpack(matrices[0], size), np.linalg.inv(full) + np.outer(mean, mean), atol=2e-4)
+    assert_allclose(
+        packed.unpack(matrices[0], size), np.linalg.inv(full) + np.outer(mean, mean), atol=2e-4
+    )
 
 
 @pytest.mark.parametrize("min_divergence", [False, True])
@@ -46,7 +53,11 @@ def test_an_iteration_equals_the_loop(min_divergence):
     updated, _ = draws.iterate(model, stats, 1, squares, min_divergence=min_divergence)
     each = list(zip(stats.counts, stats.centred_sums, stats.squares, strict=True))
     loadings, variances, prior = formulas.tvm_iteration(model.loadings, model.variances, each)
-    assert_allclose(updated.loadings, loadings @ np.linalg.cholesky(prior) if min_divergence else loadings, atol=2e-4)
+    assert_allclose(
+        updated.loadings,
+        loadings @ np.linalg.cholesky(prior) if min_divergence else loadings,
+        atol=2e-4,
+    )
     assert_allclose(updated.variances, variances, rtol=1e-4)
 
 
@@ -56,15 +67,21 @@ def test_the_objective_is_the_likelihood_with_the_factor_integrated_out():
     stacked = model.loadings[components].reshape(15, -1)
     covariance = stacked @ stacked.T + np.diag(model.variances[components].ravel())
     eta = np.eye(2)[components].T
-    stats = Statistics(eta.sum(1)[None].astype("f4"), (eta @ frames)[None].astype("f4"), None, np.ones(1))
+    stats = Statistics(
+        eta.sum(1)[None].astype("f4"), (eta @ frames)[None].astype("f4"), None, np.ones(1)
+    )
     model.accumulate(stats, sums := Sums(squares=eta @ frames**2))
-    assert model.objective(sums) == pytest.approx(multivariate_normal(cov=covariance).logpdf(frames.ravel()) / 5, abs=1e-5)
+    assert model.objective(sums) == pytest.approx(
+        multivariate_normal(cov=covariance).logpdf(frames.ravel()) / 5, abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("min_divergence", [False, True])
 def test_em_never_lowers_its_objective(min_divergence):
     _, stats, squares = drawn(200)
-    _, objectives = draws.iterate(identity_start((6, 4), 3), stats, 15, squares, min_divergence=min_divergence)
+    _, objectives = draws.iterate(
+        identity_start((6, 4), 3), stats, 15, squares, min_divergence=min_divergence
+    )
     assert np.diff(objectives).min() > -1e-6
     assert objectives[-1] > objectives[0] + 0.1
 

@@ -17,7 +17,17 @@ def made(log):
 
 def test_real_speech_goes_to_error_rates_and_a_rerun_does_only_what_changed(librispeech, tmp_path):
     work, conf = tmp_path / "work", small_conf(tmp_path / "conf")
-    command = [*SVTOOL, "recipe", "librispeech", "--conf", conf, "--systems", SYSTEMS, librispeech, work]
+    command = [
+        *SVTOOL,
+        "recipe",
+        "librispeech",
+        "--conf",
+        conf,
+        "--systems",
+        SYSTEMS,
+        librispeech,
+        work,
+    ]
     assert made(process(*command, "--stop-stage", 1).stderr) == ["feats/train.h5", "feats/eval.h5"]
     assert not (work / "results.tsv").exists()
 
@@ -28,7 +38,9 @@ def test_real_speech_goes_to_error_rates_and_a_rerun_does_only_what_changed(libr
     write(conf / "tvm.conf", "--rank=20\n")
     assert made(process(*command, "--stage", 4).stderr) == []
     redone = made(process(*command).stderr)
-    assert redone[0] == "tvm.h5" and len(redone) == 5 and all("ivector" in name for name in redone[1:])
+    assert (
+        redone[0] == "tvm.h5" and len(redone) == 5 and all("ivector" in name for name in redone[1:])
+    )
 
 
 def test_the_official_layout_gives_the_same_lists(librispeech, tmp_path):
@@ -38,7 +50,9 @@ def test_the_official_layout_gives_the_same_lists(librispeech, tmp_path):
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, folder)
     speakers = sorted(path.name for path in (librispeech / "eval").iterdir())
-    table = "".join(f"{name:5}| {'FM'[i % 2]} | test-clean | 8.0 | A | B\n" for i, name in enumerate(speakers))
+    table = "".join(
+        f"{name:5}| {'FM'[i % 2]} | test-clean | 8.0 | A | B\n" for i, name in enumerate(speakers)
+    )
     write(tmp_path / "LibriSpeech/SPEAKERS.TXT", ";ID |SEX| SUBSET |MINUTES| NAME\n" + table)
     for name, root in (("official", tmp_path), ("flat", librispeech)):
         process(*SVTOOL, "prepare", "librispeech", root, tmp_path / name)
