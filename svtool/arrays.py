@@ -43,3 +43,10 @@ def keyed_random(seed: int, *keys: object) -> np.random.Generator:
     """A generator that depends on the seed and keys alone, not on the order of the work."""
     digest = hashlib.sha256(repr((seed, *map(str, keys))).encode()).digest()
     return np.random.default_rng(int.from_bytes(digest[:16]))
+
+
+def run_sums(rows: Floats, sizes: Ints) -> Floats:
+    """The sum of each run of rows; `sizes` are the lengths of the runs."""
+    if len(sizes) == len(rows):
+        return rows
+    return np.array([rows[start:stop].sum(axis=0) for start, stop in pairwise(offsets_of(sizes))])

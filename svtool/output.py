@@ -68,3 +68,8 @@ def writing_text(path: PathLike) -> Iterator[IO[str]]:
 def write_text(path: PathLike, text: str) -> None:
     with writing_text(path) as file:
         file.write(text)
+
+
+def write_bytes(path: PathLike, data: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(data)

@@ -1,5 +1,7 @@
 """Reading the lines of a user's text file."""
 
+import gzip
+import zlib
 from collections.abc import Iterator
 
 from svtool import limits
@@ -11,7 +13,9 @@ def read_chunks(path: PathLike, longest: int = limits.LINE_CHARACTERS) -> Iterat
     """Runs of whole lines, each line ending in a newline, with the number of the first."""
     first = 1
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with (gzip.open if str(path).endswith(".gz") else open)(
+            path, "rt", encoding="utf-8-sig"
+        ) as file:
             # Only a line that crosses the end of a read can be longer than the read.
             while text := file.read(limits.LINE_CHARACTERS):
                 text += file.readline(longest + 1)
@@ -29,5 +33,7 @@ def read_chunks(path: PathLike, longest: int = limits.LINE_CHARACTERS) -> Iterat
         raise SvtoolError(
             f"{path} is not UTF-8 text. Save it as UTF-8, or check the order of the arguments."
         ) from None
-    except OSError as error:
-        raise SvtoolError(f"Cannot read {path}: {error.strerror}.") from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise SvtoolError(
+            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}."
+        ) from error

@@ -24,7 +24,7 @@ Options:
   --stage N, --stop-stage N  run only the stages from, or up to, N
   --nj N                     jobs: threads here, or array tasks and workers on a cluster
   --cmd local|slurm|sge|pbs  where they run
-  --conf DIR                 option files that override those of conf/, line by line
+  --conf DIR                 option files that override those of conf/ line by line, or a name in conf/
   --systems A,B              the systems to build
 END
 }
@@ -49,7 +49,7 @@ start() {
       --stop-stage) last_stage=$((10#$2)) ;;
       --nj) nj=$2 ;;
       --cmd) cmd=$2 ;;
-      --conf) conf=$(absolute "$2") ;;
+      --conf) if [[ ! -d $2 && -d $root/conf/$2 ]]; then conf=$root/conf/$2; else conf=$(absolute "$2"); fi ;;
       --systems) systems=$2 ;;
       --study) study=$2 ;;
       *) die "There is no option $1. See --help." ;;
@@ -66,10 +66,18 @@ start() {
   fi
   [[ -z $conf || -d $conf ]] || die "--conf $conf is not a folder."
   if [[ -n $conf && -d $conf/$recipe ]]; then conf=$conf/$recipe; fi
-  conf_folders=("$root/conf/$recipe" ${conf:+"$conf"})
-  export study
+  use_conf "$recipe"
   mkdir -p "$work"
   data=$work/data plan=() index='' active=true
+}
+
+# use_conf NAME...: the folders of conf/ to read. Later ones override, and --conf comes last.
+use_conf() {
+  local name
+  conf_folders=()
+  for name in "$@"; do conf_folders+=("$root/conf/$name"); done
+  conf_folders+=(${conf:+"$conf"})
+  [[ -z $study || $recipe == librispeech ]] || die "Only the librispeech recipe has --study."
 }
 
 # conf_files NAME: sets `files` to each NAME.conf that there is, the user's last.
@@ -134,6 +142,7 @@ evaluate() {
 gather() {
   run_steps
   if ${stopped:-false}; then exit 0; fi
+  if [[ -f $root/conf/$recipe/paper.tsv ]]; then record paper paper "$root/conf/$recipe/paper.tsv"; fi
   printf %s "$index" >"$work/results.index"
   svtool tabulate "$work/results.index" "$work/results.tsv"
 }

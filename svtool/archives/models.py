@@ -29,6 +29,7 @@ CLASSES = {
     "length-norm": "svtool.backend.transforms:LengthNorm",
     "cosine": "svtool.backend.cosine:Cosine",
     "plda": "svtool.backend.plda:Plda",
+    "svm": "svtool.backend.svm:Svm",
 }
 _KINDS = {target: kind for kind, target in CLASSES.items()}
 SEQUENCE = "sequence"

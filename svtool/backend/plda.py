@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svtool.arrays import Floats, Ints
-from svtool.backend.scorer import DotScorer, Side, run_sums
+from svtool.arrays import Floats, Ints, run_sums
+from svtool.backend.scorer import DotScorer, Side
 from svtool.backend.transforms import Chain, apply_chain
 
 

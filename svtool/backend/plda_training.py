@@ -10,7 +10,7 @@ from scipy.linalg.lapack import dpotri
 from svtool.arrays import Floats
 from svtool.backend.plda import Plda
 from svtool.backend.scatter import Labelled, Scatter
-from svtool.backend.transforms import Chain, diagonalise, train_chain
+from svtool.backend.transforms import Chain, diagonalise
 from svtool.errors import SvtoolError
 from svtool.options.backend import PldaOptions
 
@@ -92,9 +92,9 @@ def gaussian_scorer(chain: Chain, scatter: Scatter, factors: Factors, shrinkage:
     )
 
 
-def train_plda(data: Labelled, options: PldaOptions, given: Chain = ()) -> Plda:
+def fit_plda(chain: Chain, data: Labelled, options: PldaOptions) -> Plda:
+    """`data` have been through `chain` already."""
     data.require_repeats("PLDA")
-    chain, data = train_chain(data, options, given)
     scatter = Scatter.of(data)
     factors = Factors.start(
         scatter, speaker_rank(scatter, options.rank), options.residual_shrinkage

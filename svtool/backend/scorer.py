@@ -1,12 +1,11 @@
 """What every back end offers: prepare each side once, then score pairs or a block of the matrix."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from svtool.arrays import Floats, Ints, offsets_of, slices
+from svtool.arrays import Floats, Ints, slices
 
 
 @dataclass(frozen=True)
@@ -53,10 +52,3 @@ class DotScorer:
         for part in slices(len(scores), max(1, 2**15 // enrol.rows.shape[1])):
             scores[part] += np.vecdot(enrol.rows[models[part]], test.rows[tests[part]])
         return scores
-
-
-def run_sums(rows: Floats, sizes: Ints | Sequence[int]) -> Floats:
-    """The sum of each run of rows."""
-    if len(sizes) == len(rows):
-        return rows
-    return np.add.reduceat(rows, offsets_of(np.asarray(sizes))[:-1])

@@ -12,6 +12,7 @@ from svtool.compute.progress import progress
 from svtool.compute.threads import thread_map
 
 PAIRS_PER_TASK = 1 << 16
+CELLS_PER_STRIP = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,26 @@ def score_trials(
             own, columns = trials[inside], place[inside] - part.start
             scores[own] = score_pairs(scorer, enrol, test, models[own] - block.start, columns)
     return scores
+
+
+def best_models(
+    scorer: Scorer,
+    enrol_pool: Pool,
+    groups: Sequence[Ints],
+    test_pool: Pool,
+    top: int,
+    budget: float = np.inf,
+) -> tuple[Ints, Floats]:
+    """For each test, the `top` models with the highest scores, best first, and those scores."""
+    rows, top = np.arange(len(test_pool.costs)), min(top, len(groups))
+    models, scores = np.zeros((len(rows), top), int), np.full((len(rows), top), -np.inf)
+    for block, enrol in enrol_pool.enrolments(scorer, groups, budget / 2):
+        for part, test in progress(test_pool.tests(scorer, rows, budget / 2), "classifying"):
+            for strip in slices(len(test), max(1, CELLS_PER_STRIP // len(enrol))):
+                own = rows[part][strip]
+                pooled = np.hstack([scores[own], scorer.matrix(enrol, test[strip]).T])
+                order = np.argsort(-pooled, axis=1, kind="stable")[:, :top]
+                earlier = np.take_along_axis(models[own], order.clip(max=top - 1), axis=1)
+                models[own] = np.where(order < top, earlier, block.start + order - top)
+                scores[own] = np.take_along_axis(pooled, order, axis=1)
+    return models, scores

@@ -122,3 +122,5 @@ class StageCommand(click.Command):
             resolve_name("svtool.stages.base:refuse_overwrite")(arguments[-1], ctx.meta["configs"])
         if (result := self.stage(arguments, options)) is not None:
             click.echo(json.dumps(result) if ctx.params.get("as_json") else render(result))
+            if not result.get("valid", True):
+                ctx.exit(1)

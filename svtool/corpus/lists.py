@@ -25,6 +25,7 @@ HEADINGS = {
     "end": "end stop endtime to",
     "channel": "channel side",
     "gender": "gender sex",
+    "name": "name vggface1id vggface2id",
     "session": "session sessionid chapter",
     "duration": "duration dur seconds length",
     "model": "model modelid enrol enroll enrolid enrollid spk speaker spkid speakerid",

@@ -50,12 +50,14 @@ class Voice:
             sound / sound.std() * rng.uniform(0.5, 1), (0, int(RATE * rng.uniform(0, 0.06)))
         )
 
-    def speak(self, seconds: float, microphone: Floats, rng: np.random.Generator) -> Floats:
-        """`microphone` is the impulse response of the session."""
+    def speak(
+        self, seconds: float, microphone: Floats, rng: np.random.Generator
+    ) -> tuple[Floats, int]:
+        """Samples and their rate. `microphone` is the impulse response of the session."""
         syllables = [self._syllable(rng) for _ in range(int(seconds / 0.12) + 1)]
         sound = lfilter(microphone, [1], np.concatenate(syllables)[: int(seconds * RATE)])
         sound += 0.01 * sound.std() * rng.standard_normal(len(sound))
-        return 0.5 * sound / np.abs(sound).max()
+        return 0.5 * sound / np.abs(sound).max(), RATE
 
 
 def draw_microphone(rng: np.random.Generator) -> Floats:

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 
 from svtool.corpus.audio import Audio
@@ -58,6 +59,11 @@ def write_data(path: PathLike, utterances: Sequence[Utterance]) -> None:
     if not utterances:
         raise SvtoolError(f"No utterance is left for {path}.")
     ordered, folder = sorted(utterances, key=lambda u: u.id), Path(path)
+    for first, second in pairwise(ordered):
+        if first.id == second.id:
+            raise SvtoolError(
+                f"{first.audio.location} and {second.audio.location} would both be {first.id}."
+            )
     texts = {**_audio_lists(ordered), **_label_lists(ordered)}
     with ExitStack() as renames:
         for name, text in texts.items():

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svtool.arrays import Floats, Ints
+from svtool.arrays import Floats, Ints, run_sums
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,11 @@ class Statistics:
         """S, for code that asked for it."""
         assert self.centred_squares is not None
         return self.centred_squares
+
+    def pooled(self, sizes: Ints) -> "Statistics":
+        """The first-order statistics of each run of utterances, as if it were one utterance."""
+        sums = run_sums(self.centred_sums, sizes)
+        return Statistics(run_sums(self.counts, sizes), sums, None, run_sums(self.seconds, sizes))
 
     def without(self, shifts: Floats) -> "Statistics":
         """The first-order statistics of frames from which each utterance's shift was taken."""

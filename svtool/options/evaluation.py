@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from svtool.options.base import Options, option
+from svtool.errors import SvtoolError
+from svtool.options.base import Options, Seeded, option
 
 # (P_target, C_miss, C_fa)
 NAMED_COSTS = {"voxceleb": (0.01, 1.0, 1.0), "sre08": (0.01, 10.0, 1.0), "sre10": (0.001, 1.0, 1.0)}
@@ -52,5 +53,36 @@ class Costs(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EerOptions(Costs):
+class Bootstrap(Seeded):
+    bootstrap: int = option(
+        1000, "Resamplings of the speakers, for 95 % intervals.", low=0, high=10**6, metavar="N"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectionOptions(Costs, Bootstrap):
     pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class EerOptions(DetectionOptions):
+    bootstrap: int = option(
+        0, "Resamplings of the speakers, for 95 % intervals.", low=0, high=10**6, metavar="N"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AccuracyOptions(Bootstrap):
+    top: int = option(5, "Give the top-k accuracy up to this k.", low=1)
+    confusions: int = option(10, "List this many of the commonest confusions.", low=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(DetectionOptions):
+    identification: bool = option(
+        False, "The files are rankings from `classify`, and KEY gives the speakers."
+    )
+
+    def check(self) -> None:
+        if self.bootstrap < 100:
+            raise SvtoolError("--bootstrap must be at least 100 for a comparison.")

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from svtool import limits
-from svtool.options.base import Options, Sharded, Training, option
+from svtool.errors import SvtoolError
+from svtool.options.base import Options, PathLike, Reading, Sharded, Training, input_file, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,10 @@ class TvmOptions(Aligning, Training):
     )
     min_divergence: bool = option(True, "Rescale V at each iteration to fit the prior.")
     update_variances: bool = option(True, "Train Ψ too; else it keeps its start.")
+    evector: bool = option(
+        False, "Train on each speaker's pooled statistics, then rescale on single utterances."
+    )
+    init: PathLike | None = input_file("Go on from this TVM, in place of --start.", "TVM.h5")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,19 +67,39 @@ class MfaOptions(FrameTraining):
         "Start from the principal axes of each UBM component's frames, or from identities.",
         choices=("svd", "identity"),
     )
+    init: PathLike | None = input_file("Go on from this MFA, in place of --start.", "MFA.h5")
 
 
 @dataclass(frozen=True, kw_only=True)
 class KindOptions(Options):
     kind: str | None = option(
-        None, "The vector. Default: gsv, ivector or mfalv, by the model.", metavar="KIND"
+        None,
+        "With a UBM: gsv (the default), wsv, vsv, mapsv, ngsv, nmsv, fisher, bwsv or nbwsv. "
+        "With a TVM also ivector (the default) or fasv. With an MFA: mfalv (the default) or mfasv.",
+        metavar="KIND",
     )
     relevance: float | None = option(
         None, "Fixed relevance factor of MAP adaptation. Default: 16.", low=1e-9, metavar="R"
     )
+    beta: float | None = option(
+        None,
+        "Relevance factor of β × frames / components, in place of a fixed one.",
+        low=1e-9,
+        metavar="B",
+    )
+    add_mean: bool = option(False, "Add the UBM's means to bwsv or nbwsv.")
     count_offset: float = option(0.01, "Added to a count before dividing by it.", low=1e-30)
+
+    def check(self) -> None:
+        if self.relevance is not None and self.beta is not None:
+            raise SvtoolError("--relevance and --beta are two rules for one factor. Give one.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class VectorOptions(KindOptions, Aligning, Sharded):
     pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class JoinOptions(Reading):
+    length_norm: bool = option(False, "Scale each part to unit length first.")

@@ -1,13 +1,73 @@
-"""eval-eer."""
+"""eval-eer and compare."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from svtool.archives.scores import read_scores
-from svtool.corpus.trials import distinct_rows, read_trials, scores_of
+from svtool.arrays import Flags, Floats, Ints
+from svtool.corpus.trials import Trials, distinct_rows, read_trials, scores_of
+from svtool.evaluation import significance
 from svtool.evaluation.detection import Roc
 from svtool.options.base import PathLike
-from svtool.options.evaluation import EerOptions
+from svtool.options.evaluation import CompareOptions, DetectionOptions, EerOptions
 from svtool.stages.base import stage
+
+
+@dataclass(frozen=True)
+class Key:
+    """Labelled trials."""
+
+    path: PathLike
+    trials: Trials
+    targets: Flags
+
+    @classmethod
+    def read(cls, path: PathLike) -> "Key":
+        trials = read_trials(path, labelled=True)
+        assert trials.targets is not None
+        distinct_rows(trials, trials.targets, path, "label")
+        return cls(path, trials, trials.targets)
+
+    def scores(self, path: PathLike) -> Floats:
+        return scores_of(self.trials, self.path, *read_scores(path)[1:], path)
+
+    @cached_property
+    def speakers(self) -> tuple[Ints, Ints]:
+        trials = self.trials
+        codes = np.unique(
+            np.array([*trials.enrol_ids, *trials.test_ids], object), return_inverse=True
+        )[1]
+        sides = codes[trials.enrol], codes[len(trials.enrol_ids) + trials.test]
+        return significance.linked_speakers(*sides, self.targets)
+
+    def replicates(self, scores: Floats, options: DetectionOptions) -> Floats:
+        """The EER and minDCF of each bootstrap replicate."""
+
+        def measure(roc: Roc) -> tuple[float, float]:
+            return roc.eer, roc.min_dcf(options)
+
+        return significance.detection_replicates(
+            scores, self.targets, self.speakers, measure, options.bootstrap, options.seed
+        )
+
+    def metrics(self, scores: Floats, options: DetectionOptions) -> dict[str, Any]:
+        roc = Roc.of(scores, self.targets)
+        result: dict[str, Any] = {"eer": roc.eer, "threshold": roc.eer_threshold}
+        result |= {
+            "min_dcf": roc.min_dcf(options),
+            "min_dcf_threshold": roc.min_dcf_threshold(options),
+        }
+        if options.bootstrap:
+            eers, costs = map(significance.interval, self.replicates(scores, options).T)
+            result |= {"eer_interval": eers, "min_dcf_interval": costs}
+        return result | {
+            "targets": int(roc.targets.sum()),
+            "nontargets": int(roc.nontargets.sum()),
+            "trials": len(scores),
+        }
 
 
 @stage()
@@ -15,17 +75,40 @@ def eval_eer(
     scores: PathLike, trials: PathLike, options: EerOptions = EerOptions()
 ) -> dict[str, Any]:
     """The equal error rate and the least detection cost, with their thresholds."""
-    key = read_trials(trials, labelled=True)
-    assert key.targets is not None
-    distinct_rows(key, key.targets, trials, "label")
-    _, scored, values = read_scores(scores)
-    roc = Roc.of(scores_of(key, trials, scored, values, scores), key.targets)
+    key = Key.read(trials)
+    return key.metrics(key.scores(scores), options) | options.operating_point
+
+
+@stage()
+def compare(
+    first: PathLike, second: PathLike, key: PathLike, options: CompareOptions = CompareOptions()
+) -> dict[str, Any]:
+    """Whether two systems differ on the same trials, by the paper's test and by a bootstrap."""
+    if options.identification:
+        from svtool.stages.classification import Outcome
+
+        name, outcomes = "accuracy", [Outcome.read(path, key) for path in (first, second)]
+        rates, count = [float(o.correct().mean()) for o in outcomes], len(outcomes[0].truth)
+        replicates = [outcome.replicates(options) for outcome in outcomes]
+    else:
+        name, labelled = "eer", Key.read(key)
+        scores, count = [labelled.scores(path) for path in (first, second)], len(labelled.trials)
+        rates = [Roc.of(own, labelled.targets).eer for own in scores]
+        replicates = [labelled.replicates(own, options)[:, 0] for own in scores]
+    bootstrap = significance.paired_test(*replicates)
+    better = (first, second)[(rates[0] < rates[1]) == options.identification]
+    measured = zip(
+        ("first", "second", "difference"),
+        [*rates, rates[0] - rates[1]],
+        [*replicates, replicates[0] - replicates[1]],
+        strict=True,
+    )
     return {
-        "eer": roc.eer,
-        "threshold": roc.eer_threshold,
-        "min_dcf": roc.min_dcf(options),
-        "min_dcf_threshold": roc.min_dcf_threshold(options),
-        **options.operating_point,
-        "targets": int(roc.targets.sum()),
-        "nontargets": int(roc.nontargets.sum()),
+        **{
+            title: {name: rate, f"{name}_interval": significance.interval(own)}
+            for title, rate, own in measured
+        },
+        "bootstrap_over_speakers": bootstrap,
+        "paper_test": significance.proportions_test(rates[0], rates[1], count) | {"trials": count},
+        "better": str(better) if bootstrap["significant"] else None,
     }

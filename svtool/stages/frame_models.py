@@ -147,10 +147,18 @@ def train_mfa(
     require_memory(
         100 * components * dimension**2, "This MFA", "Train the UBM with fewer --components."
     )
-    with workspace(mfa, options, [archive], given.header.fingerprint) as space:
+    earlier = load_model(options.init, "mfa") if options.init else given
+    if options.init and (earlier.header.frontend, earlier.model.loadings.shape) != (
+        given.header.frontend,
+        (components, dimension, options.rank),
+    ):
+        raise SvtoolError(f"{options.init} has another front end, size or --rank than this MFA.")
+    with workspace(mfa, options, [archive], earlier.header.fingerprint) as space:
         blocks = FrameSample.draw(archive, components, options, space).blocks()
 
         def start() -> Mfa:
+            if options.init:
+                return earlier.model
             if options.start == "identity":
                 return Mfa.identity_start(given.model, options.rank)
             sums = space.runner.reduce(FullMoments(given.model), blocks, "MFA start")

@@ -14,6 +14,7 @@ from svtool.archives.reader import Archive, join_parts
 from svtool.archives.statistics import append_statistics, read_statistics, total_squares
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import writing_archive
+from svtool.arrays import groups_of, weighted_slices
 from svtool.compute.progress import progress
 from svtool.compute.runner import Block
 from svtool.compute.sums import Sums
@@ -87,6 +88,39 @@ class Source:
 
     def parts(self) -> list["Source"]:
         return [replace(self, archive=part) for part in self.archive.blocks(PART_BYTES)]
+
+
+def _pool_speakers(blocks: Callable[[], Iterable[Labelled]]) -> Iterator[Labelled]:
+    """One row for each speaker, from blocks ordered by speaker. A speaker may span several."""
+    waiting = None
+    for table, stats in blocks():
+        starts = np.flatnonzero(np.concatenate([[True], table.speakers[1:] != table.speakers[:-1]]))
+        table, stats = table[starts], stats.pooled(np.diff(starts, append=len(table)))
+        if waiting and waiting[0].speakers[0] == table.speakers[0]:
+            for name in ("counts", "centred_sums", "seconds"):
+                getattr(stats, name)[0] += getattr(waiting[1], name)[0]
+        elif waiting:
+            yield waiting
+        if len(table) > 1:
+            yield replace(table, durations=stats.seconds)[:-1], stats[:-1]
+        waiting = replace(table, durations=stats.seconds)[-1:], stats[-1:]
+    if waiting:
+        yield waiting
+
+
+def speaker_parts(source: Source) -> list[Source]:
+    """Parts that hold whole speakers, ordered by speaker."""
+    archive, groups = source.archive, groups_of(source.archive.speaker_labels()[1])
+    lengths = archive.lengths
+    sizes = np.array([lengths[group].sum() for group in groups]) * archive.row_bytes
+    parts = weighted_slices(sizes, PART_BYTES)
+    return [replace(source, archive=archive[np.concatenate(groups[part])]) for part in parts]
+
+
+def pooled_by_speaker(
+    space: Workspace, name: str, producers: Sequence[Callable[[], Iterable[Labelled]]]
+) -> Archive:
+    return spill(space, name, [partial(_pool_speakers, produce) for produce in producers])[0]
 
 
 def _spill(produce: Callable[[], Iterable[Labelled]], path: Path) -> Sums:

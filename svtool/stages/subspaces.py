@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
+from svtool.archives.hdf5 import require_same_lineage
 from svtool.archives.models import load_model, save_model
 from svtool.arrays import keyed_random
 from svtool.compute.em import Iteration, run_em
@@ -16,8 +18,10 @@ from svtool.models.tvm import Tvm
 from svtool.options.base import PathLike
 from svtool.options.models import TvmOptions
 from svtool.stages.base import stage
-from svtool.stages.statistics import Source, em_blocks, stored
+from svtool.stages.statistics import Source, em_blocks, pooled_by_speaker, speaker_parts, stored
 from svtool.stages.workspace import Workspace, workspace
+
+RESCALING_ITERATIONS = 3
 
 
 def require_feasible(ubm: Gmm, rank: int, flag: str) -> None:
@@ -48,15 +52,34 @@ def train_tvm(
     gmm: Gmm = given.model
     require_feasible(gmm, options.rank, "--rank")
     source = Source.open(given, feats, options.subset, options.prune)
-    with workspace(tvm, options, [source.archive], given.header.fingerprint) as space:
+    earlier = load_model(options.init, "tvm") if options.init else given
+    require_same_lineage(earlier.header, earlier.path, given.header, ubm)
+    if options.init and earlier.model.subspace.rank != options.rank:
+        raise SvtoolError(
+            f"{options.init} has rank {earlier.model.subspace.rank}. Give the same --rank."
+        )
+    with workspace(tvm, options, [source.archive], earlier.header.fingerprint) as space:
         archive, squares = stored(replace(source, second_order=options.update_variances), space)
-        blocks = em_blocks(archive, space, working_bytes(gmm.means.shape, options.rank))
+        size = working_bytes(gmm.means.shape, options.rank)
+        blocks = singles = em_blocks(archive, space, size)
+        if options.evector:
+            parts = speaker_parts(replace(source, archive=archive))
+            pooled = pooled_by_speaker(
+                space, "speakers", [partial(p.blocks, space.budget) for p in parts]
+            )
+            blocks = em_blocks(pooled, space, size)
 
         def start() -> Subspace:
+            if options.init:
+                return earlier.model.subspace
             if options.start == "identity":
                 return identity_start(gmm.means.shape, options.rank)
             return start_by_svd(gmm, options.rank, options.seed, blocks, space)
 
         iterations = [Iteration(blocks, {"min_divergence": options.min_divergence})] * options.iters
+        if options.evector:
+            iterations += [
+                Iteration(singles, {"refit": False}, " (rescaling)")
+            ] * RESCALING_ITERATIONS
         subspace = run_em("TVM", start, iterations, space.runner, space, squares)
         save_model(tvm, Tvm(gmm, subspace), given.header.derive("tvm", options.record()))

@@ -1,14 +1,21 @@
-"""extract-vectors."""
+"""extract-vectors and join-vectors."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from svtool.archives import hdf5
+from svtool.archives.hdf5 import Header
 from svtool.archives.models import load_model
 from svtool.archives.writer import writing_archive
+from svtool.arrays import slices
+from svtool.backend.transforms import unit_length
+from svtool.errors import SvtoolError, examples
 from svtool.models import kinds
 from svtool.options.base import PathLike
-from svtool.options.models import KindOptions, VectorOptions
-from svtool.stages.base import shard_of_archive, stage
+from svtool.options.models import JoinOptions, KindOptions, VectorOptions
+from svtool.stages.base import open_subset, shard_of_archive, stage
 from svtool.stages.statistics import ALIGNING_MODELS, Source
 
 
@@ -28,6 +35,31 @@ def extract_vectors(
     with writing_archive(vectors, header) as writer:
         writer.skipped.update(mine.skipped)
         for table, stats in source.blocks(
-            options.memory_bytes, kinds.working_bytes(given.model), "vectors"
+            options.memory_bytes, kinds.working_bytes(given.model, record["kind"]), "vectors"
         ):
             writer.append(table, vectors=kinds.vectors_of(given.model, stats, kind))
+
+
+@stage(writes="joined")
+def join_vectors(
+    vectors: Sequence[PathLike], joined: PathLike, options: JoinOptions = JoinOptions()
+) -> None:
+    """Lays the vectors that several models give for each utterance end to end."""
+    first, *_ = archives = [open_subset(path, options.subset, "vectors") for path in vectors]
+    for other in archives:
+        if odd := set(first.utterances.ids) ^ set(other.utterances.ids):
+            raise SvtoolError(
+                f"{first.path} and {other.path} differ in {len(odd)} utterances "
+                f"({examples(sorted(odd))}). Name the ones to join with --subset."
+            )
+    extractor = hdf5.fingerprint([a.header.lineage for a in archives], options.length_norm)
+    size = sum(archive.row_bytes for archive in archives)
+    with writing_archive(
+        joined, Header("vectors", options.record(), lineage={"extractor": extractor})
+    ) as writer:
+        for rows in slices(len(first), max(1, options.memory_bytes // 16 // size)):
+            parts = [archive[rows].vectors() for archive in archives]
+            writer.append(
+                first.utterances[rows],
+                vectors=np.hstack([unit_length(p) if options.length_norm else p for p in parts]),
+            )

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from svtool.backend.plda_training import Factors, gaussian_scorer, train_plda
+from svtool.backend.plda_training import Factors, fit_plda, gaussian_scorer
 from svtool.backend.scatter import Labelled, Scatter
-from svtool.backend.transforms import train_lda
+from svtool.backend.transforms import train_chain, train_lda
 from svtool.errors import SvtoolError
 from svtool.evaluation.detection import Roc
 from svtool.options.backend import PldaOptions
@@ -15,6 +15,10 @@ from tests import draws, formulas
 def world(rng, dimension=6, rank=3):
     root = rng.normal(size=(dimension, dimension)) / np.sqrt(dimension)
     return rng.normal(size=(dimension, rank)), root @ root.T + 0.3 * np.eye(dimension)
+
+
+def train_plda(data, options):
+    return fit_plda(*train_chain(data, options), options)
 
 
 def eer(model, vectors, labels):

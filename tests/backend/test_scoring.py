@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from svtool.backend.cosine import Cosine
-from svtool.backend.scoring import Pool, score_trials
+from svtool.backend.scoring import Pool, best_models, score_trials
 
 
 def unit(vector):
@@ -25,3 +25,15 @@ def test_any_blocking_gives_the_cosines_of_the_loop(trials, budget):
     assert_allclose(
         found, [means[m] @ unit(test[t]) for m, t in zip(models, tests, strict=True)], atol=1e-12
     )
+
+
+@pytest.mark.parametrize("budget", [np.inf, 10])
+def test_the_best_models_are_those_of_the_whole_matrix(budget):
+    rng = np.random.default_rng(1)
+    enrol, test = rng.normal(size=(23, 5)), rng.normal(size=(40, 5))
+    matrix = np.array([[unit(e) @ unit(t) for e in enrol] for t in test])
+    models, scores = best_models(
+        Cosine(), Pool.of(enrol), np.arange(23)[:, None], Pool.of(test), 7, budget
+    )
+    assert (models == np.argsort(-matrix)[:, :7]).all()
+    assert_allclose(scores, -np.sort(-matrix)[:, :7])

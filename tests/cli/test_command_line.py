@@ -23,7 +23,7 @@ def test_the_example_parses(name):
 
 
 def test_help_imports_no_library():
-    code = "import sys; from svtool.cli.main import run; run(['--help']); run(['score', '--help']); print(*sys.modules)"
+    code = "import sys, svtool.cli.main as m; m.run(['--help']); m.run(['score', '-h']); print(*sys.modules)"
     assert not {"numpy", "h5py", "numba"} & set(process(sys.executable, "-c", code).stdout.split())
 
 

@@ -1,21 +1,25 @@
 """Every kind of vector against its formula, on four seconds and with an unvisited component."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from svtool.errors import SvtoolError
 from svtool.models.alignment import collect_statistics
 from svtool.models.kinds import KINDS, vectors_of
 from svtool.models.subspace import Subspace
 from svtool.models.tvm import Tvm
 from svtool.options.models import KindOptions
 from tests import draws, formulas
+from tests.support import svtool
 
 RNG = np.random.default_rng(0)
 UBM, MFA = draws.gmm(RNG, 6), draws.mfa(RNG, 4, 4)
 FRAMES = draws.gmm_frames(RNG, UBM, 400)
-UBM.means[2] += 300
-MFA.means[1] += 300
+UBM.means[2] += 30
+MFA.means[1] += 30
 TVM = Tvm(UBM, Subspace(0.3 * RNG.normal(size=(6, 4, 5)).astype("f4"), RNG.uniform(0.5, 2, (6, 4))))
 X = FRAMES.astype(float)
 N, F, S = formulas.baum_welch(UBM, X)
@@ -23,10 +27,39 @@ WEIGHTS, MEANS, DEVIATIONS = formulas.map_adapted(UBM, X, 16)
 IVECTOR, _ = formulas.factor_posterior(TVM.subspace.loadings, TVM.subspace.variances, N, F)
 MFALV = formulas.mfalv(MFA, X)
 
+
+def fisher():
+    """Differentiates the mean log-likelihood numerically, in each mean and deviation."""
+    gradient, deviations = np.zeros((2, 6, 4)), np.sqrt(UBM.variances)
+    for index in np.ndindex(gradient.shape):
+        step = np.zeros(gradient.shape)
+        step[index] = 1e-5
+        up, down = (
+            formulas.posteriors(UBM.weights, UBM.means + s[0], (deviations + s[1]) ** 2, X)[1]
+            for s in (step, -step)
+        )
+        gradient[index] = (up - down) / 2e-5 / len(X)
+    information = np.array([1, 2])[:, None, None] * UBM.weights[:, None] / UBM.variances
+    return gradient / np.sqrt(information)
+
+
 EXPECTED = {
+    "wsv": (UBM, WEIGHTS),
     "gsv": (UBM, MEANS),
+    "vsv": (UBM, DEVIATIONS),
+    "mapsv": (UBM, [*WEIGHTS, *MEANS.ravel(), *DEVIATIONS.ravel()]),
+    "ngsv": (
+        UBM,
+        [np.sqrt(UBM.weights[m] / 2) * MEANS[m] / np.sqrt(UBM.variances[m]) for m in range(6)],
+    ),
+    "nmsv": (UBM, [np.sqrt(WEIGHTS[m] / 2) * MEANS[m] / DEVIATIONS[m] for m in range(6)]),
+    "fisher": (UBM, fisher()),
+    "bwsv": (UBM, F),
+    "nbwsv": (UBM, [F[m] / (N[m] + 0.01) for m in range(6)]),
     "ivector": (TVM, IVECTOR),
+    "fasv": (TVM, [UBM.means[m] + TVM.subspace.loadings[m] @ IVECTOR for m in range(6)]),
     "mfalv": (MFA, MFALV),
+    "mfasv": (MFA, [MFA.means[m] + MFA.loadings[m] @ MFALV[m] for m in range(4)]),
 }
 
 
@@ -42,3 +75,35 @@ def vector(model, frames=FRAMES, **options):
 def test_each_kind_equals_its_formula(kind):
     model, expected = EXPECTED[kind]
     assert_allclose(vector(model, kind=kind), np.ravel(expected), rtol=2e-4, atol=2e-4)
+
+
+@pytest.mark.parametrize("kind", ["bwsv", "nbwsv"])
+def test_the_mean_can_be_added_back(kind):
+    assert_allclose(
+        vector(UBM, kind=kind, add_mean=True), (EXPECTED[kind][1] + UBM.means).ravel(), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "relevance"), [({"relevance": 3.0}, 3), ({"beta": 0.3}, 0.3 * 400 / 6)]
+)
+def test_the_relevance_factor_is_fixed_or_follows_beta(options, relevance):
+    expected = np.concatenate([part.ravel() for part in formulas.map_adapted(UBM, X, relevance)])
+    assert_allclose(vector(UBM, kind="mapsv", **options), expected, rtol=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "named"),
+    [
+        (UBM, {"kind": "ivector"}, "not one that this model gives"),
+        (TVM, {"beta": 1.0}, "--beta has no meaning"),
+        (UBM, {"beta": 1.0, "relevance": 2.0}, "Give one"),
+    ],
+)
+def test_options_that_do_not_apply_are_refused(model, options, named):
+    with pytest.raises(SvtoolError, match=named):
+        vector(model, **options)
+
+
+def test_help_names_every_kind():
+    assert set(KINDS) <= set(re.findall(r"\w+", svtool("extract-vectors", "--help")))

@@ -1,13 +1,15 @@
 """One module for each corpus. Each has `prepare(root, options)`, which returns a `Corpus`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from svtool.arrays import Floats
 from svtool.corpus.data import Utterance
 from svtool.corpus.trials import Trials
 from svtool.errors import SvtoolError
 
-NAMES = ("librispeech",)
+NAMES = ("ahumada", "folder", "kingline081", "librispeech", "voxceleb1")
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,8 @@ class Corpus:
     sets: dict[str, list[Utterance]]  # by the name of the data directory
     trials: dict[str, Trials] = field(default_factory=dict)  # by path, such as "eval/trials"
     paper_counts: dict[str, int] = field(default_factory=dict)  # of a set or a trial list
+    # By id, what gives the samples and rate of a recording that has no readable file yet.
+    to_write: dict[str, Callable[[], tuple[Floats, int]]] = field(default_factory=dict)
 
 
 def wrong_root(root: Path, corpus: str, layout: str) -> SvtoolError:
