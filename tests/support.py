@@ -61,7 +61,7 @@ def process(*command, check=True, **settings):
     done = subprocess.run(
         [str(word) for word in command], capture_output=True, text=True, **settings
     )
-    assert not check or done.returncode == 0, done.stdout + done.stderr
+    assert not check or done.returncode == 0, done.stdout[-500:] + done.stderr[-600:]
     return done
 
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What every recipe starts with: its arguments, and the words `stage`, `step` and `record`.
 #
 # `step` adds a command to a plan, and `run_steps` runs the plan in one process, skipping each step
@@ -90,13 +90,20 @@ conf_files() {
 }
 
 # setting NAME: the value of the last --NAME=value line in recipe.conf.
-setting() {
+setting() { settings "$1" | tail -n 1; }
+
+# settings NAME: a line for each --NAME=value, of the last recipe.conf that has one.
+settings() {
   conf_files recipe
   awk -v name="--$1" '
     { sub(/^\357\273\277/, ""); sub(/(^|[ \t])#.*/, ""); gsub(/^[ \t]+|[ \t\r]+$/, "") }
     { key = $0; sub(/[ \t]*=.*/, "", key) }
-    key == name { value = $0; sub(/^[^=]*=[ \t]*/, "", value); gsub(/^"|"$/, "", value) }
-    END { print value }' "${files[@]}"
+    key == name {
+      if (FILENAME != source) values = ""
+      sub(/^[^=]*=[ \t]*/, ""); gsub(/^"|"$/, "")
+      source = FILENAME; values = values $0 "\n"
+    }
+    END { printf "%s", values }' "${files[@]}"
 }
 
 # words NAME: a setting that is a list, with commas or spaces.

@@ -11,12 +11,14 @@ source "$root/recipes/common/systems.sh"
 
 start demo svtool-demo "$@"
 systems=${systems:-$(setting systems)}
-sets=(eval)
 check_systems
+lists=$data exp=$work roles=''
+sides() { enrol=$1 map='' test=$1 trials=$data/$1/trials; }
 
 stage 0
 step make-voices "$data" @voices
-verification_systems
+score_systems eval
+evaluate_systems eval "$data/eval/trials"
 gather
 echo "These voices are synthetic: the error rates show that svtool works, not how it does on speech." >&2
 cat "$work/results.tsv"

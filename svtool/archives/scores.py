@@ -1,5 +1,7 @@
 """Score files: `enrol test score` text, or HDF5 if the name ends in .h5."""
 
+import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,9 @@ from svtool.arrays import Floats, Ints
 from svtool.corpus.trials import Trials, read_text_scores, write_text_scores
 from svtool.errors import SvtoolError, examples
 from svtool.options.base import PathLike
+from svtool.text import read_chunks
+
+SHARD_MARK = "# svtool "
 
 
 def is_hdf5_name(path: PathLike) -> bool:
@@ -19,7 +24,9 @@ def is_hdf5_name(path: PathLike) -> bool:
 
 def write_scores(path: PathLike, trials: Trials, scores: Floats, header: Header) -> None:
     if not is_hdf5_name(path):
-        write_text_scores(path, trials, scores)
+        # A shard says which it is in a comment, so that merging can check text as it checks HDF5.
+        comment = f"{SHARD_MARK}{json.dumps(header.details)}\n" if "shard" in header.details else ""
+        write_text_scores(path, trials, scores, comment)
         return
     with hdf5.writing(path) as writer:
         for side, ids, codes in (
@@ -33,6 +40,17 @@ def write_scores(path: PathLike, trials: Trials, scores: Floats, header: Header)
 
 
 def _read_part(path: Path) -> tuple[Header, Trials, Floats]:
+    if not is_hdf5_name(path):
+        trials, scores = read_text_scores(path)
+        marked = (
+            re.match(
+                re.escape(SHARD_MARK) + r'(\{"shard": \[\d+, \d+\], "job": "\w+"\})\n',
+                next(read_chunks(path))[1],
+            )
+            if path.is_file()
+            else None
+        )
+        return Header("scores", details=json.loads(marked[1]) if marked else {}), trials, scores
     with hdf5.reading(path) as file:
         header = Header.read(file, path)
         header.require_kind(path, ["scores"])
@@ -56,9 +74,11 @@ def _join_side(sides: list[tuple[list[str], Ints]]) -> tuple[list[str], Ints]:
 def join_scores(
     paths: list[Path], name: PathLike, whole: bool = True
 ) -> tuple[Header, Trials, Floats]:
-    """HDF5 parts, in the order of their shards, which is that of the trials."""
+    """Parts, in the order of their shards, which is that of the trials."""
     parts = [_read_part(path) for path in paths]
     require_one_job([(path, part[0]) for path, part in zip(paths, parts, strict=True)], name, whole)
+    if len(parts) == 1:
+        return parts[0][0].derive("scores", parts[0][0].options), *parts[0][1:]
     parts.sort(key=lambda part: part[0].details.get("shard", [0]))
     enrol_ids, enrol = _join_side([(list(t.enrol_ids), t.enrol) for _, t, _ in parts])
     test_ids, test = _join_side([(list(t.test_ids), t.test) for _, t, _ in parts])
@@ -71,10 +91,7 @@ def join_scores(
 
 
 def read_scores(path: PathLike) -> tuple[Header, Trials, Floats]:
-    if Path(path).is_dir() or is_hdf5_name(path):
-        header, trials, scores = join_scores(part_paths(path), path, whole=Path(path).is_dir())
-    else:
-        header, (trials, scores) = Header("scores"), read_text_scores(path)
+    header, trials, scores = join_scores(part_paths(path), path, whole=Path(path).is_dir())
     if len(bad := np.flatnonzero(~np.isfinite(scores))):
         raise SvtoolError(
             f"{path} has {len(bad)} scores that are NaN or infinite: {examples(map(trials.name, bad))}."

@@ -107,7 +107,7 @@ class Scatter:
     @property
     def freedom(self) -> float:
         """Degrees of freedom of the scatter within speakers."""
-        return float(self.counts.sum() - len(self.counts))
+        return max(1.0, float(self.counts.sum() - len(self.counts)))
 
     @property
     def within(self) -> Floats:

@@ -23,8 +23,9 @@ class Side:
 
 
 class Scorer(Protocol):
-    # How many cells of the matrix can be had for the price of one separate pair.
-    matrix_advantage: ClassVar[float]
+    @property
+    def matrix_advantage(self) -> float:
+        """How many cells of the matrix can be had for the price of one separate pair."""
 
     def enrol(self, items: Any, sizes: Ints) -> Side:
         """One model from each run of items; `sizes` are the lengths of the runs."""

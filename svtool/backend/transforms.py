@@ -47,12 +47,53 @@ class Project:
 
 
 @dataclass(frozen=True)
+class Rescale:
+    """Scales some orthonormal directions by their own gains, and all others by one."""
+
+    directions: Floats  # (dimension, count)
+    gains: Floats  # (count,)
+    other_gain: float
+
+    def __call__(self, vectors: Floats) -> Floats:
+        change = (vectors @ self.directions) * (self.gains - self.other_gain)
+        return self.other_gain * vectors + change @ self.directions.T
+
+
+@dataclass(frozen=True)
 class LengthNorm:
     def __call__(self, vectors: Floats) -> Floats:
         return unit_length(vectors) * np.sqrt(vectors.shape[1])
 
 
-def train_lda(data: Labelled, size: int) -> Project:
+def train_nap(data: Labelled, rank: int) -> Rescale:
+    """Nuisance attribute projection: removes the directions that vary most within speakers."""
+    from scipy.linalg import eigh
+
+    data.require_repeats("NAP")
+    scatter = Scatter.of(data)
+    if rank > (most := min(int(scatter.freedom), scatter.dimension - 1, len(scatter.total))):
+        raise SvtoolError(
+            f"--nap-rank can be at most {most} for these vectors and speakers; not {rank}."
+        )
+    size = len(scatter.total)
+    directions = eigh(scatter.within, subset_by_index=(size - rank, size - 1), check_finite=False)[
+        1
+    ]
+    return Rescale(scatter.lift(directions), np.zeros(rank), 1.0)
+
+
+def train_wccn(data: Labelled, shrinkage: float | None) -> Rescale:
+    """Within-class covariance normalisation: makes the covariance within speakers the identity."""
+    data.require_repeats("WCCN")
+    scatter = Scatter.of(data)
+    within, outer = scatter.shrunk(scatter.within, shrinkage)
+    variances, directions = np.linalg.eigh(within)
+    return Rescale(
+        scatter.lift(directions), variances**-0.5, 0.0 if scatter.basis is None else outer**-0.5
+    )
+
+
+def train_lda(data: Labelled, size: int, shrinkage: float | None = None) -> Project:
     """The directions that best part the speakers, scaled to unit variance within them."""
     data.require_repeats("LDA")
     scatter = Scatter.of(data)
@@ -61,7 +102,7 @@ def train_lda(data: Labelled, size: int) -> Project:
             f"--lda-dim can be at most {most}, for {len(scatter.counts)} speakers and vectors of "
             f"{scatter.dimension} dimensions; not {size}."
         )
-    axes, _ = diagonalise(scatter.between, scatter.shrunk(scatter.within, None)[0])
+    axes, _ = diagonalise(scatter.between, scatter.shrunk(scatter.within, shrinkage)[0])
     return Project(scatter.lift(axes[:, :size]))
 
 
@@ -85,8 +126,12 @@ def train_chain(
 
     if options.centre:
         chain += (Centre(transformed().mean),)
+    if options.nap_rank:
+        chain += (train_nap(transformed(), options.nap_rank),)
     if options.lda_dim:
-        chain += (train_lda(transformed(), options.lda_dim),)
+        chain += (train_lda(transformed(), options.lda_dim, options.residual_shrinkage),)
+    if options.wccn:
+        chain += (train_wccn(transformed(), options.residual_shrinkage),)
     if options.length_norm:
         chain += (LengthNorm(),)
     return chain, transformed()

@@ -49,6 +49,13 @@ SECTIONS: dict[str, dict[str, Command]] = {
             "Train a mixture of factor analysers.",
             "exp/ubm.h5 exp/train.feats.h5 exp/mfa.h5 --rank 20",
         ),
+        "train-relevance": Command(
+            "jfa",
+            "models:RelevanceOptions",
+            "UBM.h5 FEATS.h5 RELEVANCE.h5",
+            "Train the data-dependent and adaptive relevance factors.",
+            "exp/ubm.h5 exp/train.stats.h5 exp/relevance.h5",
+        ),
         "extract-vectors": Command(
             "vectors",
             "models:VectorOptions",
@@ -85,6 +92,13 @@ SECTIONS: dict[str, dict[str, Command]] = {
             "VECTORS.h5 SVM.h5",
             "Train a linear SVM for each speaker, or keep a background for them.",
             "exp/enrol.gsv.h5 exp/svm.h5",
+        ),
+        "train-jfa": Command(
+            "jfa",
+            "models:JfaOptions",
+            "UBM.h5 FEATS.h5 JFA.h5",
+            "Train joint factor analysis, which scores statistics.",
+            "exp/ubm.h5 exp/train.stats.h5 exp/jfa.h5 --voices 300 --channels 100",
         ),
         "score": Command(
             "scoring",
@@ -126,12 +140,26 @@ SECTIONS: dict[str, dict[str, Command]] = {
             "exp/plda.scores exp/cosine.scores data/eval/trials",
             prints=True,
         ),
+        "plot-det": Command(
+            "evaluation",
+            "evaluation:DetOptions",
+            "SCORES... TRIALS PLOT.png",
+            "Draw the DET curves of several systems.",
+            "exp/jfa.scores exp/plda.scores data/eval/trials exp/det.png",
+        ),
         "tabulate": Command(
             "results",
             "",
             "INDEX RESULTS.tsv",
             "Gather JSON results, listed as `system set file`, into one table.",
             "exp/results.index exp/results.tsv",
+        ),
+        "summarise": Command(
+            "results",
+            "evaluation:SummaryOptions",
+            "RESULTS.tsv TABLE.md",
+            "Lay a recipe's EERs and costs out as a Markdown table.",
+            "exp/results.tsv exp/table.md --set eval",
         ),
         "plot-study": Command(
             "results",
@@ -146,7 +174,7 @@ SECTIONS: dict[str, dict[str, Command]] = {
             "data",
             "data:PrepareOptions",
             "CORPUS ROOT OUT",
-            "List a corpus: ahumada, kingline081, librispeech, voxceleb1 or folder.",
+            "List ahumada, kingline081, librispeech, sre08, voxceleb1 or a folder.",
             "librispeech /corpora/LibriSpeech data",
         ),
         "validate-data": Command(
@@ -184,6 +212,13 @@ SECTIONS: dict[str, dict[str, Command]] = {
             "OUT",
             "Synthesise a small corpus of artificial voices, to try things on.",
             "voices --speakers 48",
+        ),
+        "merge": Command(
+            "files",
+            "base:Reading",
+            "PART.h5... WHOLE.h5",
+            "Join the shards of an archive or of scores.",
+            "exp/feats.1.h5 exp/feats.2.h5 exp/feats.h5",
         ),
         "info": Command(
             "files",

@@ -152,8 +152,9 @@ def _lines(trials: Trials, values: np.ndarray, layout: str) -> Iterator[str]:
         yield (f"%s %s {layout}\n" * len(fields)) % tuple(fields.ravel().tolist())
 
 
-def write_text_scores(path: PathLike, trials: Trials, scores: Floats) -> None:
+def write_text_scores(path: PathLike, trials: Trials, scores: Floats, comment: str = "") -> None:
     with writing_text(path) as file:
+        file.write(comment)
         file.writelines(_lines(trials, scores, "%.8g"))
 
 

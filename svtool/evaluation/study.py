@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from svtool.evaluation.plotting import new_figure
 from svtool.evaluation.significance import least_significant_difference, proportions_test
+from svtool.evaluation.tables import markdown_table
 
 Results = dict[tuple[str, str], dict[str, float]]  # (system, set): {metric: value}
 SWEEP = re.compile(r"([a-z]+)-([a-z]+)-(beta|iter)(\d[\d.e+-]*)")
@@ -147,13 +148,6 @@ def figures(results: Results) -> Iterator[tuple[str, Figure]]:
         yield "significance", _significance_figure(int(points[0].metrics["trials"]))
 
 
-def _table(heading: list[str], rows: list[list[str]]) -> str:
-    return (
-        "".join(f"| {' | '.join(row)} |\n" for row in (heading, ["---"] * len(heading), *rows))
-        + "\n"
-    )
-
-
 def summary(results: Results) -> str:
     """In Markdown: each sweep's best point beside the paper's, and the paper's test among them."""
     points = sweep_points(results)
@@ -173,7 +167,7 @@ def summary(results: Results) -> str:
         for kind in dict.fromkeys(p.kind for p in points)
     ]
     text = "Least error (%) of each sweep on the test data, its 95 % interval, and its β or iteration.\n\n"
-    text += _table(["kind", *backends, *["the paper's, with plda"] * bool(paper)], rows)
+    text += markdown_table(["kind", *backends, *["the paper's, with plda"] * bool(paper)], rows)
     rows = []
     for a, b in combinations([best[k, "plda"] for k in MAIN_KINDS if (k, "plda") in best], 2):
         test = proportions_test(a.error, b.error, int(a.metrics["trials"]))
@@ -186,6 +180,6 @@ def summary(results: Results) -> str:
                 "yes" if test["significant"] else "no",
             ]
         )
-    return text + _table(
+    return text + markdown_table(
         ["with plda", "difference (points)", "p, by the paper's test", "significant"], rows
     )

@@ -6,11 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from svtool.arrays import Floats
+from svtool.errors import SvtoolError
+from svtool.models.diagonal import Relevance
 from svtool.models.gmm import Gmm
+from svtool.models.jfa import Jfa
 from svtool.models.statistics import Statistics
 from svtool.models.tvm import Tvm
-from svtool.options.models import KindOptions
+from svtool.options.models import Adapting
 
+HasUbm = Gmm | Tvm | Relevance | Jfa
 DEFAULT_RELEVANCE = 16.0
 VARIANCE_FLOOR = 1e-3  # of an adapted variance, as a fraction of the UBM's
 
@@ -22,12 +26,20 @@ class Adapted:
     relevance: Floats  # r: broadcasts to (utterances, components, dimension)
 
     @classmethod
-    def of(cls, model: Gmm | Tvm, stats: Statistics, options: KindOptions) -> "Adapted":
+    def of(cls, model: HasUbm, stats: Statistics, options: Adapting) -> "Adapted":
         if options.beta is not None:
             relevance = options.beta * stats.counts.mean(axis=1)[:, None, None]  # β T / M (19)
+        elif isinstance(model, Relevance) and options.relevance is None:
+            relevance = model.diagonal.relevance[None]
+            if options.adaptive:  # θ₀ κ Σ / Φ² (You et al., eq. 7)
+                relevance = (
+                    relevance * (model.theta * stats.seconds).astype(np.float32)[:, None, None]
+                )
+        elif options.adaptive:
+            raise SvtoolError("--adaptive needs a model from train-relevance.")
         else:
             relevance = np.full((1, 1, 1), options.relevance or DEFAULT_RELEVANCE)
-        return cls(model.aligner, stats, relevance.astype(np.float32))
+        return cls(model.aligner, stats, relevance.astype(np.float32, copy=False))
 
     @cached_property
     def _weight(self) -> Floats:

@@ -5,21 +5,20 @@ A new kind is one function and one line of KINDS. It may return any shape for ea
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from svtool.arrays import Floats
 from svtool.errors import SvtoolError
-from svtool.models.adaptation import Adapted
-from svtool.models.gmm import Gmm
+from svtool.models.adaptation import Adapted, HasUbm
 from svtool.models.mfa import Mfa
 from svtool.models.statistics import Statistics
 from svtool.models.tvm import Tvm
 from svtool.options.base import flag_name
 from svtool.options.models import KindOptions
 
-HAS_UBM = (Gmm, Tvm)
+HAS_UBM = get_args(HasUbm)
 
 
 def wsv(adapted: Adapted) -> Floats:
@@ -54,7 +53,14 @@ def nmsv(adapted: Adapted) -> Floats:
     return adapted.means * np.sqrt(adapted.weights[..., None] / 2 / adapted.variances)
 
 
-def fisher(model: Gmm | Tvm, stats: Statistics, options: KindOptions) -> Floats:
+def gumi(adapted: Adapted) -> Floats:
+    """The shift of the means, over the root of the mean of the two variances (You et al., 2.2)."""
+    return adapted.shifts / np.sqrt(
+        (adapted.variances + adapted.ubm.variances.astype(np.float32)) / 2
+    )
+
+
+def fisher(model: HasUbm, stats: Statistics, options: KindOptions) -> Floats:
     """The gradient per frame in the means, then the deviations, over the Fisher information's root."""
     counts, variances = stats.counts[..., None], model.aligner.variances.astype(np.float32)
     gradients = (
@@ -71,12 +77,12 @@ def _mean_offsets(stats: Statistics, options: KindOptions) -> Floats:
     return stats.centred_sums / (stats.counts[..., None] + options.count_offset)
 
 
-def bwsv(model: Gmm | Tvm, stats: Statistics, options: KindOptions) -> Floats:
+def bwsv(model: HasUbm, stats: Statistics, options: KindOptions) -> Floats:
     """Centred first-order statistics (41)."""
     return stats.centred_sums + options.add_mean * model.aligner.means.astype(np.float32)
 
 
-def nbwsv(model: Gmm | Tvm, stats: Statistics, options: KindOptions) -> Floats:
+def nbwsv(model: HasUbm, stats: Statistics, options: KindOptions) -> Floats:
     """The same, divided by the counts (44)."""
     return _mean_offsets(stats, options) + options.add_mean * model.aligner.means.astype(np.float32)
 
@@ -115,7 +121,10 @@ class Kind:
 
 def _map_kind(function: Callable[[Adapted], Floats], second_order: bool = False) -> Kind:
     return Kind(
-        lambda *given: function(Adapted.of(*given)), HAS_UBM, ("relevance", "beta"), second_order
+        lambda *given: function(Adapted.of(*given)),
+        HAS_UBM,
+        ("relevance", "beta", "adaptive"),
+        second_order,
     )
 
 
@@ -126,6 +135,7 @@ KINDS = {
     "mapsv": _map_kind(mapsv, second_order=True),
     "ngsv": _map_kind(ngsv),
     "nmsv": _map_kind(nmsv, second_order=True),
+    "gumi": _map_kind(gumi, second_order=True),
     "fisher": Kind(fisher, HAS_UBM, second_order=True),
     "bwsv": Kind(bwsv, HAS_UBM, ("add_mean",)),
     "nbwsv": Kind(nbwsv, HAS_UBM, ("add_mean", "count_offset")),

@@ -37,9 +37,12 @@ class Statistics:
         return self.centred_squares
 
     def pooled(self, sizes: Ints) -> "Statistics":
-        """The first-order statistics of each run of utterances, as if it were one utterance."""
+        """The statistics of each run of utterances, as if it were one utterance."""
         sums = run_sums(self.centred_sums, sizes)
-        return Statistics(run_sums(self.counts, sizes), sums, None, run_sums(self.seconds, sizes))
+        squares = None if self.centred_squares is None else run_sums(self.centred_squares, sizes)
+        return Statistics(
+            run_sums(self.counts, sizes), sums, squares, run_sums(self.seconds, sizes)
+        )
 
     def without(self, shifts: Floats) -> "Statistics":
         """The first-order statistics of frames from which each utterance's shift was taken."""

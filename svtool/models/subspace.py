@@ -3,6 +3,7 @@
 I-vectors, e-vectors and JFA's voices and channels are all this model (A, eqs. 27-30).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -152,3 +153,8 @@ def training_bytes(components: int, dimension: int, rank: int) -> int:
 def working_bytes(shape: tuple[int, ...], rank: int) -> int:
     """Memory for each utterance of a block: its precision, and statistics in use and in waiting."""
     return 4 * (rank * (rank + 1) // 2 + 3 * shape[0] * shape[1])
+
+
+def stacked(subspaces: Sequence[Subspace]) -> Subspace:
+    """One subspace with the columns of them all."""
+    return Subspace(np.concatenate([s.loadings for s in subspaces], axis=2), subspaces[0].variances)

@@ -1,5 +1,6 @@
 """How options are declared, checked and recorded, and the ones that many stages share."""
 
+import json
 import math
 import os
 import re
@@ -28,9 +29,14 @@ def option(
     return field(default=default, metadata={"help": text, "metavar": metavar, **rules})
 
 
-def input_file(text: str, metavar: str = "FILE") -> PathLike | None:
+def input_file(text: str, metavar: str = "FILE", default: Any = None) -> Any:
     """A field that names something to read."""
-    return field(default=None, metadata={"help": text, "metavar": metavar, "input": True})
+    return field(default=default, metadata={"help": text, "metavar": metavar, "input": True})
+
+
+def _plain(value: Any) -> Any:
+    """A path or a NumPy number, as JSON takes it."""
+    return os.fspath(value) if isinstance(value, os.PathLike) else value.item()
 
 
 def flag_name(name: str) -> str:
@@ -62,13 +68,17 @@ class Options:
     def record(self) -> dict[str, Any]:
         """The values that shaped the result, fit for JSON."""
         names = [spec.name for spec in fields(self) if spec.metadata.get("recorded", True)]
-        values = {name: getattr(self, name) for name in names}
-        return {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in values.items()}
+        return json.loads(json.dumps({name: getattr(self, name) for name in names}, default=_plain))
 
     def inputs(self) -> list[PathLike]:
         """The files and folders that these options name for reading."""
         named = [getattr(self, spec.name) for spec in fields(self) if spec.metadata.get("input")]
-        return [path for path in named if path is not None]
+        return [
+            path
+            for given in named
+            for path in (given if isinstance(given, tuple | list) else [given])
+            if path
+        ]
 
     def part(self, kind: type[Part], /, **changes: Any) -> Part:
         """Options of another class, with the values of the fields that the two share."""

@@ -14,7 +14,9 @@ class PrepareOptions(Options):
         "Finds (?P<speaker>...) and (?P<session>...) in each path below ROOT.",
         metavar="REGEX",
     )
-    table: PathLike | None = input_file("Lines of `path speaker session`, in place of a pattern.")
+    table: PathLike | None = input_file(
+        "Lines of `path speaker session`, in place of a pattern. For sre08: `segment-A tel|mic|itv`."
+    )
     speakers: int | None = option(
         None, "Train on the first so many; 0 for all. Default: the paper's.", low=0
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from svtool.errors import SvtoolError
-from svtool.options.base import Options, Seeded, option
+from svtool.options.base import Options, PathLike, Seeded, input_file, option
 
 # (P_target, C_miss, C_fa)
 NAMED_COSTS = {"voxceleb": (0.01, 1.0, 1.0), "sre08": (0.01, 10.0, 1.0), "sre10": (0.001, 1.0, 1.0)}
@@ -66,6 +66,12 @@ class DetectionOptions(Costs, Bootstrap):
 
 @dataclass(frozen=True, kw_only=True)
 class EerOptions(DetectionOptions):
+    conditions: PathLike | None = input_file(
+        "Also by the lines `enrol test condition ...` of this list."
+    )
+    genders: PathLike | None = input_file(
+        "Also by the enrolment's gender, from a data directory or a list.", "DATA"
+    )
     bootstrap: int = option(
         0, "Resamplings of the speakers, for 95 % intervals.", low=0, high=10**6, metavar="N"
     )
@@ -86,3 +92,17 @@ class CompareOptions(DetectionOptions):
     def check(self) -> None:
         if self.bootstrap < 100:
             raise SvtoolError("--bootstrap must be at least 100 for a comparison.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetOptions(Costs):
+    label: tuple[str, ...] = option(
+        (), "A system's name; once for each score file. Default: its path."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SummaryOptions(Options):
+    set: tuple[str, ...] = option(
+        (), "A set to show, if it has results; may be repeated. Default: all."
+    )

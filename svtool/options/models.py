@@ -71,33 +71,75 @@ class MfaOptions(FrameTraining):
 
 
 @dataclass(frozen=True, kw_only=True)
-class KindOptions(Options):
-    kind: str | None = option(
-        None,
-        "With a UBM: gsv (the default), wsv, vsv, mapsv, ngsv, nmsv, fisher, bwsv or nbwsv. "
-        "With a TVM also ivector (the default) or fasv. With an MFA: mfalv (the default) or mfasv.",
-        metavar="KIND",
+class RelevanceOptions(Aligning, Training):
+    iters: int = option(10, "EM iterations.", low=0, high=10_000)
+    start: str = option(
+        "deviation",
+        "Start Φ at the UBM's deviations, or at their inverse.",
+        choices=("deviation", "inverse"),
     )
+    theta: float | None = option(
+        None, "θ₀, per second. Default: mean(Φ²/Σ) / the mean duration.", low=1e-12
+    )
+    mean_duration: float | None = option(
+        None,
+        "Seconds of speech in the application's utterances. Default: the data's mean.",
+        low=1e-3,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class JfaOptions(Aligning, Training):
+    voices: int = option(100, "Rank of V.", low=1, high=limits.RANK)
+    channels: tuple[int, ...] = option((50,), "Rank of U; once for each --channel-data.")
+    channel_data: tuple[PathLike, ...] = input_file(
+        "Train a part of U on this archive, or on this list of utterances of FEATS.h5.", default=()
+    )
+    residual_data: PathLike | None = input_file("The same for D. Other speakers than V's are best.")
+    iters: int = option(5, "EM iterations of each of V, U and D.", low=1, high=1000)
+
+    def check(self) -> None:
+        if len(self.channels) != max(1, len(self.channel_data)):
+            raise SvtoolError("Give --channels once for each --channel-data.")
+        if min(self.channels) < 1 or sum(self.channels) > limits.RANK:
+            raise SvtoolError(f"--channels must be at least 1, and at most {limits.RANK} in all.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapting(Options):
     relevance: float | None = option(
-        None, "Fixed relevance factor of MAP adaptation. Default: 16.", low=1e-9, metavar="R"
+        None,
+        "Fixed relevance factor of MAP adaptation. Default: that of a train-relevance model, or 16.",
+        low=1e-9,
+        metavar="R",
     )
     beta: float | None = option(
+        None, "A relevance factor of β × frames / components.", low=1e-9, metavar="B"
+    )
+    adaptive: bool = option(False, "Scale a train-relevance model's factor by θ₀ × the duration.")
+
+    def check(self) -> None:
+        if (self.relevance is not None) + (self.beta is not None) + self.adaptive > 1:
+            raise SvtoolError(
+                "--relevance, --beta and --adaptive are rules for one factor. Give one."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class KindOptions(Adapting):
+    kind: str | None = option(
         None,
-        "Relevance factor of β × frames / components, in place of a fixed one.",
-        low=1e-9,
-        metavar="B",
+        "With a UBM: gsv (the default), wsv, vsv, mapsv, ngsv, nmsv, gumi, fisher, bwsv or nbwsv. "
+        "With a TVM also ivector (the default) or fasv. With an MFA: mfalv (the default) or mfasv.",
+        metavar="KIND",
     )
     add_mean: bool = option(False, "Add the UBM's means to bwsv or nbwsv.")
     count_offset: float = option(0.01, "Added to a count before dividing by it.", low=1e-30)
 
-    def check(self) -> None:
-        if self.relevance is not None and self.beta is not None:
-            raise SvtoolError("--relevance and --beta are two rules for one factor. Give one.")
-
 
 @dataclass(frozen=True, kw_only=True)
 class VectorOptions(KindOptions, Aligning, Sharded):
-    pass
+    by_speaker: bool = option(False, "One vector for each speaker, from all its utterances as one.")
 
 
 @dataclass(frozen=True, kw_only=True)

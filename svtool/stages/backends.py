@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svtool.archives.models import save_model
+from svtool.archives.models import load_model, save_model
 from svtool.archives.reader import Archive
 from svtool.backend import plda_training
 from svtool.backend.cosine import Cosine
@@ -16,6 +16,7 @@ from svtool.errors import SvtoolError
 from svtool.options.backend import PldaOptions, SvmOptions, TransformOptions
 from svtool.options.base import PathLike
 from svtool.stages.base import open_subset, stage
+from svtool.stages.sides import VECTOR_BACK_ENDS, require_vectors_of
 
 BLOCK_BYTES = 1 << 21
 
@@ -47,7 +48,12 @@ class TrainingSet:
     ) -> "TrainingSet":
         archive = open_subset(vectors, options.subset, "vectors")
         data = labelled(archive, with_speakers or options.needs_speakers)
-        return cls(archive, *train_chain(data, options), options)
+        given: Chain = ()
+        if options.transforms:
+            earlier = load_model(options.transforms, *VECTOR_BACK_ENDS)
+            require_vectors_of(earlier, archive)
+            given = earlier.model.transforms
+        return cls(archive, *train_chain(data, options, given), options)
 
     def save(self, path: PathLike, model: object) -> None:
         header = self.archive.header.derive("", self.options.record())

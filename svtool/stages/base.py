@@ -92,12 +92,17 @@ def subset_rows(
 
 
 def open_subset(path: PathLike, subset: PathLike | None, *kinds: str) -> Archive:
-    """The archive, narrowed to the listed utterances and the copies that were made from them."""
-    archive = open_archive(path, *kinds)
+    return narrowed(open_archive(path, *kinds), subset)
+
+
+def narrowed(archive: Archive, subset: PathLike | None) -> Archive:
+    """The listed utterances, and the copies that were made from them."""
     if subset is None:
         return archive
     table = archive.utterances
-    chosen = set(table.ids[subset_rows(subset, table.ids.tolist(), path, list(archive.skipped))])
+    chosen = set(
+        table.ids[subset_rows(subset, table.ids.tolist(), archive.path, list(archive.skipped))]
+    )
     kept = [
         name in chosen or source in chosen
         for name, source in zip(table.ids, table.sources, strict=True)

@@ -37,7 +37,7 @@ def classify(
     sides = Sides.open(model, vectors, options)
     names, pool, groups = sides.speakers()
     best = best_models(
-        sides.scorer, pool, groups, sides.test.pool, options.top, options.memory_bytes
+        sides.scorer(), pool, groups, sides.test.pool, options.top, options.memory_bytes
     )[0]
     write_text(
         ranking,

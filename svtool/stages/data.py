@@ -16,13 +16,14 @@ from svtool.compute.progress import progress
 from svtool.corpus import preparers
 from svtool.corpus.audio import Audio, duration
 from svtool.corpus.data import Utterance, read_data
+from svtool.corpus.lists import format_rows
 from svtool.corpus.pairing import pair_up
 from svtool.corpus.trials import write_trials
 from svtool.corpus.writing import write_data
 from svtool.errors import SvtoolError
 from svtool.options.base import PathLike
 from svtool.options.data import PrepareOptions, SubsetOptions, TrialsOptions, VoicesOptions
-from svtool.output import write_bytes
+from svtool.output import write_bytes, write_text
 from svtool.stages.base import stage, subset_rows
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,8 @@ def _write_corpus(corpus: preparers.Corpus, out: Path) -> None:
         log.info(
             "%s: %d speakers, %s utterances%s", name, speakers, f"{len(utterances):,}", paper(name)
         )
+    for name, rows in corpus.tables.items():
+        write_text(out / name, format_rows(rows))
     for name, trials in corpus.trials.items():
         write_trials(out / name, trials)
         log.info("%s: %s trials%s", name, f"{len(trials):,}", paper(name))

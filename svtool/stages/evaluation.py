@@ -1,19 +1,26 @@
-"""eval-eer and compare."""
+"""eval-eer, plot-det and compare."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from svtool.archives.scores import read_scores
 from svtool.arrays import Flags, Floats, Ints
+from svtool.corpus.conditions import by_condition, by_gender
 from svtool.corpus.trials import Trials, distinct_rows, read_trials, scores_of
+from svtool.errors import SvtoolError
 from svtool.evaluation import significance
 from svtool.evaluation.detection import Roc
 from svtool.options.base import PathLike
-from svtool.options.evaluation import CompareOptions, DetectionOptions, EerOptions
+from svtool.options.evaluation import CompareOptions, DetectionOptions, DetOptions, EerOptions
+from svtool.output import write_bytes
 from svtool.stages.base import stage
+
+BY_CONDITION = ("eer", "eer_interval", "min_dcf", "min_dcf_interval", "targets", "nontargets")
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,40 @@ def eval_eer(
 ) -> dict[str, Any]:
     """The equal error rate and the least detection cost, with their thresholds."""
     key = Key.read(trials)
-    return key.metrics(key.scores(scores), options) | options.operating_point
+    groups: dict[str, Flags] = {}
+    if options.genders:
+        groups |= by_gender(key.trials, trials, options.genders)
+    if options.conditions:
+        groups |= by_condition(key.trials, trials, options.conditions)
+    values, rows = key.scores(scores), []
+    result = key.metrics(values, options) | options.operating_point
+    for name, chosen in groups.items():
+        part = Key(trials, key.trials[chosen].compact(), key.targets[chosen])
+        counts = {"targets": int(part.targets.sum()), "nontargets": int((~part.targets).sum())}
+        found = part.metrics(values[chosen], options) if all(counts.values()) else counts
+        rows.append({"condition": name, **{k: found.get(k) for k in result if k in BY_CONDITION}})
+    return result | {"conditions": rows}
+
+
+@stage(writes="plot")
+def plot_det(
+    scores: Sequence[PathLike], trials: PathLike, plot: PathLike, options: DetOptions = DetOptions()
+) -> None:
+    """Draws the DET curves of several systems, as PNG, PDF or SVG by the output's name."""
+    from svtool.evaluation.det import draw_det
+    from svtool.evaluation.plotting import encoded, new_figure
+
+    if (file_format := Path(plot).suffix[1:].lower()) not in ("png", "pdf", "svg"):
+        raise SvtoolError(f"The plot's name must end in .png, .pdf or .svg; {plot} does not.")
+    if len(set(names := options.label or list(map(str, scores)))) != len(scores):
+        raise SvtoolError("Each score file needs a --label of its own.")
+    key, figure = Key.read(trials), new_figure(width=6.4, height=6.4)
+    curves = {
+        name: Roc.of(key.scores(path), key.targets)
+        for name, path in zip(names, scores, strict=True)
+    }
+    draw_det(figure.axes[0], curves, options)
+    write_bytes(plot, encoded(figure, file_format))
 
 
 @stage()

@@ -1,5 +1,6 @@
-"""info."""
+"""info and merge."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,10 +8,12 @@ import h5py
 
 from svtool.archives import hdf5
 from svtool.archives.parts import part_paths
-from svtool.archives.reader import open_archive
-from svtool.archives.writer import COLUMNS
-from svtool.options.base import PathLike
-from svtool.stages.base import stage
+from svtool.archives.reader import join_parts, open_archive
+from svtool.archives.scores import join_scores, write_scores
+from svtool.archives.writer import COLUMNS, writing_archive
+from svtool.compute.threads import read_ahead
+from svtool.options.base import PathLike, Reading
+from svtool.stages.base import narrowed, stage
 
 
 def _datasets(path: Path) -> dict[str, str]:
@@ -50,3 +53,27 @@ def info(file: PathLike) -> dict[str, Any]:
         "options": header.options,
         "frontend": header.frontend,
     }
+
+
+def _merge_archives(parts: list[Path], whole: PathLike, options: Reading) -> None:
+    archive = narrowed(join_parts(parts, whole), options.subset)
+    with writing_archive(whole, archive.header) as writer:
+        writer.skipped.update(archive.skipped)
+        blocks = archive.blocks(min(options.memory_bytes / 4, 1 << 25))
+        for block, arrays in zip(
+            blocks, read_ahead(lambda b: b.read(*b.shapes), blocks), strict=True
+        ):
+            writer.append(
+                block.utterances, block.lengths, **dict(zip(block.shapes, arrays, strict=True))
+            )
+
+
+@stage(writes="whole")
+def merge(parts: Sequence[PathLike], whole: PathLike, options: Reading = Reading()) -> None:
+    """Joins the parts of an archive or of scores. A missing, repeated or foreign part is refused."""
+    paths = [path for part in parts for path in part_paths(part)]
+    if h5py.is_hdf5(paths[0]) and hdf5.read_header(paths[0]).kind != "scores":
+        _merge_archives(paths, whole, options)
+        return
+    header, trials, scores = join_scores(paths, whole)
+    write_scores(whole, trials, scores, header)

@@ -1,4 +1,4 @@
-"""tabulate and plot-study: a recipe's table of results, and the figures drawn from it."""
+"""tabulate, summarise and plot-study: a recipe's results, and the tables and figures made of them."""
 
 import json
 from collections import defaultdict
@@ -8,7 +8,9 @@ from typing import Any
 
 from svtool.corpus import lists
 from svtool.errors import SvtoolError
+from svtool.evaluation.tables import markdown_table
 from svtool.options.base import PathLike
+from svtool.options.evaluation import SummaryOptions
 from svtool.output import write_bytes, write_text
 from svtool.stages.base import stage
 
@@ -19,10 +21,10 @@ METRICS = ("eer", "min_dcf", "accuracy", "trials", "seconds", "bytes")
 
 def _metrics(result: dict[str, Any]) -> Iterator[tuple[str, float]]:
     for name in METRICS:
-        if name in result:
+        if result.get(name) is not None:
             yield name, result[name]
         yield from zip(
-            (f"{name}_low", f"{name}_high"), result.get(f"{name}_interval", ()), strict=False
+            (f"{name}_low", f"{name}_high"), result.get(f"{name}_interval") or (), strict=False
         )
 
 
@@ -39,11 +41,62 @@ def tabulate(index: PathLike, results: PathLike) -> None:
             rows += ["\t".join(row) + "\n" for _, row in lists.read_rows(path, RESULTS)]
             continue
         try:
-            found = list(_metrics(json.loads(path.read_bytes())))
-            rows += [f"{system}\t{set_name}\t{name}\t{value:.8g}\n" for name, value in found]
+            result = json.loads(path.read_bytes())
+            parts = {set_name: result} | {
+                f"{set_name}:{r['condition']}": r for r in result.get("conditions", ())
+            }
+            rows += [
+                f"{system}\t{part}\t{k}\t{v:.8g}\n"
+                for part, own in parts.items()
+                for k, v in _metrics(own)
+            ]
         except (ValueError, TypeError, AttributeError):
             raise SvtoolError(f"{path} is not the --json output of a command.") from None
     write_text(results, "".join(rows))
+
+
+def _read_results(path: PathLike) -> dict[tuple[str, str], dict[str, float]]:
+    table: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for line, (system, set_name, metric, value) in lists.read_rows(path, RESULTS):
+        table[system, set_name][metric] = lists.number(value, path, line)
+    return dict(table)
+
+
+@stage(writes="table")
+def summarise(
+    results: PathLike, table: PathLike, options: SummaryOptions = SummaryOptions()
+) -> None:
+    """Writes a Markdown table of EER and minDCF, both times 100: systems down, sets across."""
+    found = {key: metrics for key, metrics in _read_results(results).items() if "eer" in metrics}
+    sets = [
+        s
+        for s in options.set or dict.fromkeys(s for _, s in found)
+        if any(s == key[1] for key in found)
+    ]
+
+    def cell(metrics: dict[str, float], name: str) -> str:
+        bounds = [
+            f"{100 * metrics[name + end]:.1f}" for end in ("_low", "_high") if name + end in metrics
+        ]
+        return (
+            f"{100 * metrics[name]:.2f}" + f" [{', '.join(bounds)}]" * bool(bounds)
+            if name in metrics
+            else ""
+        )
+
+    columns = [
+        (s, name, title)
+        for s in sets
+        for name, title in (("eer", "EER (%)"), ("min_dcf", "minDCF × 100"))
+    ]
+    systems = dict.fromkeys(system for system, set_name in found if set_name in sets)
+    rows = [
+        [system, *(cell(found.get((system, s), {}), name) for s, name, _ in columns)]
+        for system in systems
+    ]
+    write_text(
+        table, markdown_table(["system", *(f"{s} {title}" for s, _, title in columns)], rows)
+    )
 
 
 @stage(writes="out")
@@ -52,9 +105,7 @@ def plot_study(results: PathLike, out: PathLike) -> None:
     from svtool.evaluation import study
     from svtool.evaluation.plotting import encoded
 
-    table: study.Results = defaultdict(dict)
-    for line, (system, set_name, metric, value) in lists.read_rows(results, RESULTS):
-        table[system, set_name][metric] = lists.number(value, results, line)
+    table = _read_results(results)
     try:
         figures, summary = dict(study.figures(table)), study.summary(table)
     except KeyError as error:

@@ -25,6 +25,6 @@ def score(
     pool, groups = sides.models(listed.enrol_ids, trials)
     tests = sides.test.find(listed.test_ids, trials)[listed.test]
     values = score_trials(
-        sides.scorer, pool, groups, sides.test.pool, listed.enrol, tests, options.memory_bytes
+        sides.scorer(), pool, groups, sides.test.pool, listed.enrol, tests, options.memory_bytes
     )
     write_scores(scores, listed, values, header)

@@ -1,23 +1,18 @@
 """extract-stats, and the statistics that other stages take from features or from its output."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from svtool.archives.hdf5 import Header, require_same_lineage
+from svtool.archives.hdf5 import require_same_lineage
 from svtool.archives.models import ModelFile, load_model
-from svtool.archives.reader import Archive, join_parts
-from svtool.archives.statistics import append_statistics, read_statistics, total_squares
+from svtool.archives.reader import Archive
+from svtool.archives.statistics import append_statistics, read_statistics
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import writing_archive
-from svtool.arrays import groups_of, weighted_slices
 from svtool.compute.progress import progress
-from svtool.compute.runner import Block
-from svtool.compute.sums import Sums
 from svtool.compute.threads import read_ahead, write_behind
 from svtool.errors import SvtoolError
 from svtool.models.alignment import Aligner, collect_statistics
@@ -25,9 +20,8 @@ from svtool.models.statistics import Statistics
 from svtool.options.base import PathLike
 from svtool.options.models import StatsOptions
 from svtool.stages.base import open_subset, shard_of_archive, stage
-from svtool.stages.workspace import Workspace
 
-ALIGNING_MODELS = ("ubm", "tvm", "mfa")
+ALIGNING_MODELS = ("ubm", "tvm", "mfa", "relevance", "jfa")
 BLOCK_BYTES = 1 << 26  # larger blocks of statistics are no faster
 PART_BYTES = 1 << 27  # of features, for one task of a cluster
 
@@ -90,85 +84,29 @@ class Source:
         return [replace(self, archive=part) for part in self.archive.blocks(PART_BYTES)]
 
 
-def _pool_speakers(blocks: Callable[[], Iterable[Labelled]]) -> Iterator[Labelled]:
+def pool_speakers(blocks: Callable[[], Iterable[Labelled]]) -> Iterator[Labelled]:
     """One row for each speaker, from blocks ordered by speaker. A speaker may span several."""
     waiting = None
     for table, stats in blocks():
         starts = np.flatnonzero(np.concatenate([[True], table.speakers[1:] != table.speakers[:-1]]))
-        table, stats = table[starts], stats.pooled(np.diff(starts, append=len(table)))
+        stats, names = stats.pooled(np.diff(starts, append=len(table))), table.speakers[starts]
+        stats = replace(stats, seconds=stats.seconds.copy())
+        table = Utterances(names, names, stats.seconds, names, table.source_speakers[starts])
         if waiting and waiting[0].speakers[0] == table.speakers[0]:
-            for name in ("counts", "centred_sums", "seconds"):
+            for name in (
+                "counts",
+                "centred_sums",
+                "seconds",
+                *["centred_squares"] * (stats.centred_squares is not None),
+            ):
                 getattr(stats, name)[0] += getattr(waiting[1], name)[0]
         elif waiting:
             yield waiting
         if len(table) > 1:
-            yield replace(table, durations=stats.seconds)[:-1], stats[:-1]
-        waiting = replace(table, durations=stats.seconds)[-1:], stats[-1:]
+            yield table[:-1], stats[:-1]
+        waiting = table[-1:], stats[-1:]
     if waiting:
         yield waiting
-
-
-def speaker_parts(source: Source) -> list[Source]:
-    """Parts that hold whole speakers, ordered by speaker."""
-    archive, groups = source.archive, groups_of(source.archive.speaker_labels()[1])
-    lengths = archive.lengths
-    sizes = np.array([lengths[group].sum() for group in groups]) * archive.row_bytes
-    parts = weighted_slices(sizes, PART_BYTES)
-    return [replace(source, archive=archive[np.concatenate(groups[part])]) for part in parts]
-
-
-def pooled_by_speaker(
-    space: Workspace, name: str, producers: Sequence[Callable[[], Iterable[Labelled]]]
-) -> Archive:
-    return spill(space, name, [partial(_pool_speakers, produce) for produce in producers])[0]
-
-
-def _spill(produce: Callable[[], Iterable[Labelled]], path: Path) -> Sums:
-    totals = Sums()
-
-    def write(item: Labelled) -> None:
-        table, stats = item
-        if stats.centred_squares is not None:
-            totals.add(squares=stats.centred_squares.sum(axis=0))
-        append_statistics(writer, table, replace(stats, centred_squares=None))
-
-    with writing_archive(path, Header("stats"), durable=False) as writer:
-        write_behind(write, produce())
-    return totals
-
-
-def spill(
-    space: Workspace, name: str, producers: Sequence[Callable[[], Iterable[Labelled]]]
-) -> tuple[Archive, Sums]:
-    """Stores first-order statistics for EM to reread. Of the second order, only the total is kept."""
-    paths = [space.scratch(name, index) for index in range(len(producers))]
-    tasks = [partial(_spill, produce, path) for produce, path in zip(producers, paths, strict=True)]
-    totals = space.runner.run(tasks, name)
-    return join_parts(paths, name, "stats"), totals
-
-
-def _total_squares(archive: Archive, budget: float) -> Sums:
-    totals = Sums()
-    for block in archive.blocks(min(budget / 4, BLOCK_BYTES)):
-        totals.add(squares=total_squares(block))
-    return totals
-
-
-def stored(source: Source, space: Workspace) -> tuple[Archive, Sums]:
-    """The statistics in an archive, so that frames are aligned once; and the total of S, if wanted."""
-    if source.archive.header.kind == "features":
-        return spill(
-            space, "statistics", [partial(part.blocks, space.budget) for part in source.parts()]
-        )
-    parts = source.parts() if source.second_order else []
-    tasks = [partial(_total_squares, part.archive, space.budget) for part in parts]
-    return source.archive, space.runner.run(tasks, "second-order statistics")
-
-
-def em_blocks(archive: Archive, space: Workspace, working_bytes: int) -> list[Block]:
-    return [
-        partial(read_statistics, block) for block in archive.blocks(space.budget / 2, working_bytes)
-    ]
 
 
 @stage(writes="stats")

@@ -18,7 +18,8 @@ from svtool.models.tvm import Tvm
 from svtool.options.base import PathLike
 from svtool.options.models import TvmOptions
 from svtool.stages.base import stage
-from svtool.stages.statistics import Source, em_blocks, pooled_by_speaker, speaker_parts, stored
+from svtool.stages.spilling import em_blocks, pooled_by_speaker, speaker_parts, stored
+from svtool.stages.statistics import Source
 from svtool.stages.workspace import Workspace, workspace
 
 RESCALING_ITERATIONS = 3

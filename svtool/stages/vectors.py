@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,14 +10,14 @@ from svtool.archives import hdf5
 from svtool.archives.hdf5 import Header
 from svtool.archives.models import load_model
 from svtool.archives.writer import writing_archive
-from svtool.arrays import slices
+from svtool.arrays import groups_of, slices
 from svtool.backend.transforms import unit_length
 from svtool.errors import SvtoolError, examples
 from svtool.models import kinds
 from svtool.options.base import PathLike
 from svtool.options.models import JoinOptions, KindOptions, VectorOptions
-from svtool.stages.base import open_subset, shard_of_archive, stage
-from svtool.stages.statistics import ALIGNING_MODELS, Source
+from svtool.stages.base import as_shard, open_subset, shard_of_archive, shard_rows, stage
+from svtool.stages.statistics import ALIGNING_MODELS, Source, pool_speakers
 
 
 @stage(writes="vectors")
@@ -30,13 +31,23 @@ def extract_vectors(
     extractor = hdf5.fingerprint(given.header.fingerprint, kind.record())
     record = {**options.record(), **kind.record()}
     header = given.header.derive("vectors", record, extractor=extractor)
-    mine, header = shard_of_archive(source.archive, header, options)
+    if options.by_speaker:
+        groups, table = groups_of(source.archive.speaker_labels()[1]), source.archive.utterances
+        own = groups[
+            shard_rows(options, np.array([table.durations[group].sum() + 1 for group in groups]))
+        ]
+        mine, header = (
+            source.archive[np.concatenate([groups[0][:0], *own])],
+            as_shard(header, options, table.ids),
+        )
+    else:
+        mine, header = shard_of_archive(source.archive, header, options)
     source = replace(source, archive=mine, second_order=kinds.KINDS[record["kind"]].second_order)
+    size = kinds.working_bytes(given.model, record["kind"])
+    blocks = partial(source.blocks, options.memory_bytes, size, "vectors")
     with writing_archive(vectors, header) as writer:
         writer.skipped.update(mine.skipped)
-        for table, stats in source.blocks(
-            options.memory_bytes, kinds.working_bytes(given.model, record["kind"]), "vectors"
-        ):
+        for table, stats in pool_speakers(blocks) if options.by_speaker else blocks():
             writer.append(table, vectors=kinds.vectors_of(given.model, stats, kind))
 
 

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from svtool.backend.plda_training import Factors, fit_plda, gaussian_scorer
+from svtool.backend.plda_training import Factors, fit_plda, gaussian_scorer, heavy_tailed_scorer
 from svtool.backend.scatter import Labelled, Scatter
-from svtool.backend.transforms import train_chain, train_lda
+from svtool.backend.transforms import train_chain, train_lda, train_nap, train_wccn
 from svtool.errors import SvtoolError
 from svtool.evaluation.detection import Roc
 from svtool.options.backend import PldaOptions
@@ -120,3 +120,79 @@ def test_lda_finds_scikit_learns_directions():
         vectors, labels
     )
     assert_allclose(np.abs(np.corrcoef(ours.T, theirs.T)[:3, 3:]), np.eye(3), atol=5e-3)
+
+
+def test_a_channel_subspace_is_recovered_without_lowering_the_objective():
+    rng = np.random.default_rng(5)
+    loadings, channels, noise = (
+        rng.normal(size=(8, 2)),
+        rng.normal(size=(8, 2)),
+        rng.uniform(0.3, 1, 8),
+    )
+    vectors, labels = draws.speaker_vectors(
+        rng, loadings, channels @ channels.T + np.diag(noise), [5] * 3000
+    )
+    scatter, objectives = Scatter.of(Labelled.of(vectors, labels)), []
+    factors = Factors(*world(rng, 8, 2), 0).with_channels(2)
+    for _ in range(40):
+        factors, objective = factors.step(scatter, len(vectors), 0)
+        objectives.append(objective)
+    assert np.diff(objectives).min() > -1e-9
+    shared = factors.channels @ factors.channels.T
+    assert draws.relative_error(shared, channels @ channels.T) < 0.05
+    assert_allclose(factors.residual - shared, np.diag(noise), rtol=0.1, atol=1e-9)
+
+
+def test_heavy_tailed_scores_equal_the_loop():
+    rng = np.random.default_rng(6)
+    v, residual = world(rng)
+    w = np.linalg.inv(residual)
+    outside = w - w @ v @ np.linalg.inv(v.T @ w @ v) @ v.T @ w
+
+    def evidence(vectors):
+        scales = [(4 + 6 - 3) / (4 + x @ outside @ x) for x in vectors]
+        a = sum(b * v.T @ w @ x for b, x in zip(scales, vectors, strict=True))
+        precision = np.eye(3) + sum(scales) * v.T @ w @ v
+        return (a @ np.linalg.solve(precision, a) - np.linalg.slogdet(precision)[1]) / 2
+
+    model = heavy_tailed_scorer((), np.zeros(6), Factors(v, residual, 0), degrees=4)
+    enrol, test = rng.normal(size=(4, 6)), rng.normal(size=(3, 6))
+    expected = [
+        [evidence([*e, t]) - evidence(e) - evidence([t]) for t in test]
+        for e in (enrol[:1], enrol[1:])
+    ]
+    assert_allclose(
+        model.matrix(model.enrol(enrol, np.array([1, 3])), model.test(test)), expected, atol=1e-9
+    )
+
+
+def test_heavy_tails_beat_the_gaussian_on_data_that_have_them(caplog):
+    rng = np.random.default_rng(7)
+    loadings, residual = world(rng, 30, 4)
+
+    def drawn(speakers):
+        voices, labels = draws.speaker_vectors(rng, loadings / 3, 0 * residual, [5] * speakers)
+        noise = rng.multivariate_normal(np.zeros(30), residual, len(labels))
+        return voices + noise / np.sqrt(rng.gamma(1.5, 1 / 1.5, (len(labels), 1))), labels
+
+    data, test = Labelled.of(*drawn(800)), drawn(100)
+    plain = {"rank": 4, "length_norm": False, "speaker_shrinkage": 0, "residual_shrinkage": 0}
+    with caplog.at_level("INFO", "svtool"):
+        heavy = train_plda(data, PldaOptions(degrees=3, **plain))
+    bounds = [record.args[2] for record in caplog.records]
+    assert bounds[-1] > bounds[0] and np.diff(bounds).min() > -1e-3
+    assert eer(heavy, *test) < eer(train_plda(data, PldaOptions(**plain)), *test) - 0.01
+
+
+@pytest.mark.parametrize("dimension", [6, 50], ids=["whole space", "span"])
+def test_nap_and_wccn_equal_their_formulas(dimension):
+    rng = np.random.default_rng(8)
+    vectors, labels = draws.speaker_vectors(rng, *world(rng, dimension), [4] * 8)
+    deviations = [x - vectors[labels == k].mean(0) for x, k in zip(vectors, labels, strict=True)]
+    within = sum(np.outer(d, d) for d in deviations) / (32 - 8)
+    data, identity = Labelled.of(vectors, labels), np.eye(dimension)
+    nuisance = np.linalg.eigh(within)[1][:, -2:]
+    assert_allclose(train_nap(data, 2)(identity), identity - nuisance @ nuisance.T, atol=1e-8)
+    whitening = train_wccn(data, 0.2)(identity)
+    shrunk = 0.8 * within + 0.2 * np.trace(within) / dimension * identity
+    assert_allclose(whitening.T @ shrunk @ whitening, identity, atol=1e-6)

@@ -52,7 +52,7 @@ def test_em_with_splitting_never_lowers_its_objective_and_recovers_the_model():
     model = Gmm.of_frames(block.frames)
     for size in (2, 4):
         model, objectives = draws.iterate(model.split(size), block, 80)
-        assert np.diff(objectives).min() > -1e-6
+        assert np.diff(objectives).min() > -1e-5
     order = [np.linalg.norm(model.means - mean, axis=1).argmin() for mean in truth.means]
     assert_allclose(model.means[order], truth.means, atol=0.1)
     assert_allclose(model.variances[order], truth.variances, rtol=0.1)

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from svtool.errors import SvtoolError
 from svtool.models.alignment import collect_statistics
+from svtool.models.diagonal import Diagonal, Relevance
 from svtool.models.kinds import KINDS, vectors_of
 from svtool.models.subspace import Subspace
 from svtool.models.tvm import Tvm
@@ -53,6 +54,7 @@ EXPECTED = {
         [np.sqrt(UBM.weights[m] / 2) * MEANS[m] / np.sqrt(UBM.variances[m]) for m in range(6)],
     ),
     "nmsv": (UBM, [np.sqrt(WEIGHTS[m] / 2) * MEANS[m] / DEVIATIONS[m] for m in range(6)]),
+    "gumi": (UBM, (MEANS - UBM.means) / np.sqrt((DEVIATIONS**2 + UBM.variances) / 2)),
     "fisher": (UBM, fisher()),
     "bwsv": (UBM, F),
     "nbwsv": (UBM, [F[m] / (N[m] + 0.01) for m in range(6)]),
@@ -96,6 +98,7 @@ def test_the_relevance_factor_is_fixed_or_follows_beta(options, relevance):
     ("model", "options", "named"),
     [
         (UBM, {"kind": "ivector"}, "not one that this model gives"),
+        (UBM, {"adaptive": True}, "train-relevance"),
         (TVM, {"beta": 1.0}, "--beta has no meaning"),
         (UBM, {"beta": 1.0, "relevance": 2.0}, "Give one"),
     ],
@@ -107,3 +110,28 @@ def test_options_that_do_not_apply_are_refused(model, options, named):
 
 def test_help_names_every_kind():
     assert set(KINDS) <= set(re.findall(r"\w+", svtool("extract-vectors", "--help")))
+
+
+PHI = RNG.uniform(0.1, 1, (6, 4))
+TRAINED = Relevance(UBM, Diagonal(PHI, UBM.variances), theta=0.7)
+
+
+@pytest.mark.parametrize(("adaptive", "scale"), [(False, 1), (True, 0.7 * 4)])
+def test_trained_relevance_factors_equal_their_formulas(adaptive, scale):
+    expected = formulas.map_adapted(UBM, X, scale * UBM.variances / PHI**2)
+    assert_allclose(
+        vector(TRAINED, kind="mapsv", adaptive=adaptive),
+        np.concatenate([e.ravel() for e in expected]),
+        rtol=2e-4,
+    )
+
+
+@pytest.mark.parametrize(
+    "kind", [name for name, kind in KINDS.items() if "adaptive" in kind.options]
+)
+def test_only_the_adaptive_factor_ignores_a_repetition(kind):
+    def change(**rule):
+        once, twice = (vector(TRAINED, np.tile(FRAMES, (n, 1)), kind=kind, **rule) for n in (1, 2))
+        return np.abs(twice - once).max() / np.abs(once).max()
+
+    assert change(adaptive=True) < 1e-5 < 1e-4 < change(relevance=16.0)

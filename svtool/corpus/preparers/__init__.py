@@ -9,7 +9,7 @@ from svtool.corpus.data import Utterance
 from svtool.corpus.trials import Trials
 from svtool.errors import SvtoolError
 
-NAMES = ("ahumada", "folder", "kingline081", "librispeech", "voxceleb1")
+NAMES = ("ahumada", "folder", "kingline081", "librispeech", "sre08", "voxceleb1")
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Corpus:
     sets: dict[str, list[Utterance]]  # by the name of the data directory
     trials: dict[str, Trials] = field(default_factory=dict)  # by path, such as "eval/trials"
     paper_counts: dict[str, int] = field(default_factory=dict)  # of a set or a trial list
+    tables: dict[str, list[list[str]]] = field(default_factory=dict)  # other lists, by path
     # By id, what gives the samples and rate of a recording that has no readable file yet.
     to_write: dict[str, Callable[[], tuple[Floats, int]]] = field(default_factory=dict)
 

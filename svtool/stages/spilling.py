@@ -1,0 +1,80 @@
+"""Statistics that training stages store in their workspace, and read again at each iteration."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from svtool.archives.hdf5 import Header
+from svtool.archives.reader import Archive, join_parts
+from svtool.archives.statistics import append_statistics, read_statistics, total_squares
+from svtool.archives.writer import writing_archive
+from svtool.arrays import groups_of, weighted_slices
+from svtool.compute.runner import Block
+from svtool.compute.sums import Sums
+from svtool.compute.threads import write_behind
+from svtool.stages.statistics import BLOCK_BYTES, PART_BYTES, Labelled, Source, pool_speakers
+from svtool.stages.workspace import Workspace
+
+
+def speaker_parts(source: Source) -> list[Source]:
+    """Parts that hold whole speakers, ordered by speaker."""
+    archive, groups = source.archive, groups_of(source.archive.speaker_labels()[1])
+    lengths = archive.lengths
+    sizes = np.array([lengths[group].sum() for group in groups]) * archive.row_bytes
+    parts = weighted_slices(sizes, PART_BYTES)
+    return [replace(source, archive=archive[np.concatenate(groups[part])]) for part in parts]
+
+
+def pooled_by_speaker(
+    space: Workspace, name: str, producers: Sequence[Callable[[], Iterable[Labelled]]]
+) -> Archive:
+    return spill(space, name, [partial(pool_speakers, produce) for produce in producers])[0]
+
+
+def _spill(produce: Callable[[], Iterable[Labelled]], path: Path) -> Sums:
+    totals = Sums()
+
+    def write(item: Labelled) -> None:
+        table, stats = item
+        if stats.centred_squares is not None:
+            totals.add(squares=stats.centred_squares.sum(axis=0))
+        append_statistics(writer, table, replace(stats, centred_squares=None))
+
+    with writing_archive(path, Header("stats"), durable=False) as writer:
+        write_behind(write, produce())
+    return totals
+
+
+def spill(
+    space: Workspace, name: str, producers: Sequence[Callable[[], Iterable[Labelled]]]
+) -> tuple[Archive, Sums]:
+    """Stores first-order statistics for EM to reread. Of the second order, only the total is kept."""
+    paths = [space.scratch(name, index) for index in range(len(producers))]
+    tasks = [partial(_spill, produce, path) for produce, path in zip(producers, paths, strict=True)]
+    totals = space.runner.run(tasks, name)
+    return join_parts(paths, name, "stats"), totals
+
+
+def _total_squares(archive: Archive, budget: float) -> Sums:
+    totals = Sums()
+    for block in archive.blocks(min(budget / 4, BLOCK_BYTES)):
+        totals.add(squares=total_squares(block))
+    return totals
+
+
+def stored(source: Source, space: Workspace, name: str = "statistics") -> tuple[Archive, Sums]:
+    """The statistics in an archive, so that frames are aligned once; and the total of S, if wanted."""
+    if source.archive.header.kind == "features":
+        return spill(space, name, [partial(part.blocks, space.budget) for part in source.parts()])
+    parts = source.parts() if source.second_order else []
+    tasks = [partial(_total_squares, part.archive, space.budget) for part in parts]
+    return source.archive, space.runner.run(tasks, "second-order statistics")
+
+
+def em_blocks(archive: Archive, space: Workspace, working_bytes: int) -> list[Block]:
+    return [
+        partial(read_statistics, block) for block in archive.blocks(space.budget / 2, working_bytes)
+    ]
