@@ -12,6 +12,10 @@ class UnusableAudio(SvtoolError):
     """One recording gives no features. A stage with many recordings skips it and goes on."""
 
 
+class ForeignPart(SvtoolError):
+    """Shards that were not made by one job."""
+
+
 def examples(items: Iterable[object], most: int = 3) -> str:
     """The first few items, for a message."""
     shown = [str(item) for item in islice(items, most + 1)]

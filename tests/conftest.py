@@ -1,11 +1,16 @@
 import pytest
 import soundfile
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 from tests.support import readers, svtool
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=150, database=None
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=150,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("seeded")
 
@@ -57,3 +62,9 @@ def librispeech(tmp_path_factory):
                     *soundfile.read(file, frames=128000),
                 )
     return root
+
+
+@pytest.fixture(scope="session")
+def system(trained):
+    svtool("train", trained / "train", trained / "system" / "system.h5", "--augment", 3)
+    return trained / "system" / "system.h5"

@@ -14,6 +14,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import soundfile
 
 from svtool.cli.main import run
 
@@ -55,6 +56,12 @@ def refusal(*arguments):
     message = err[err.index("Error: ") :]
     assert len(message.splitlines()) <= 2, message
     return message
+
+
+def save(path, samples, rate=16000, **settings):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, **settings)
+    return path
 
 
 def process(*command, check=True, **settings):

@@ -89,6 +89,10 @@ jiang_study() {
       die "There is no system $system. A name is KIND-BACKEND, of$known and $backends."
   done
 
+  if [[ $task == verification ]]; then
+    for set in $(printf '%s\n' "$ubm_set" "$train" | uniq); do held_out "$data/$set" "$data/$test"; done
+  fi
+
   stage 1
   for set in $(printf '%s\n' "$ubm_set" "$train" "$test" | uniq); do
     step extract-mfcc "$data/$set" "$work/feats/$set.h5" @mfcc

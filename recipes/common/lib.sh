@@ -64,6 +64,7 @@ start() {
     corpus=${paths[0]} work=${paths[1]}
     [[ -d $corpus ]] || die "The corpus $corpus is not a folder."
   fi
+  [[ $cmd =~ ^(local|slurm|sge|pbs)$ ]] || die "--cmd is local, slurm, sge or pbs; not $cmd."
   [[ -z $conf || -d $conf ]] || die "--conf $conf is not a folder."
   if [[ -n $conf && -d $conf/$recipe ]]; then conf=$conf/$recipe; fi
   use_conf "$recipe"
@@ -132,9 +133,14 @@ step() {
 
 run_steps() {
   ((${#plan[@]})) || return 0
-  printf '%s\0' "${plan[@]}" | svtool run-steps "$work"
+  local site=(--config "$root/conf/cluster.conf")
+  if [[ -n $conf && -f $conf/cluster.conf ]]; then site+=(--config "$conf/cluster.conf"); fi
+  printf '%s\0' "${plan[@]}" | svtool run-steps "$work" --cmd "$cmd" ${nj:+--nj "$nj"} "${site[@]}"
   plan=()
 }
+
+# held_out TRAINING EVALUATION: stops the recipe if the two data directories share a speaker.
+held_out() { step --into "$2/.held-out-of-${1##*/}.json" validate-data "$1" --held-out "$2" --no-audio; }
 
 # record SYSTEM SET FILE: the metrics in this JSON file below WORK go into results.tsv.
 record() { index+=$1$'\t'$2$'\t'${3#"$work"/}$'\n'; }

@@ -34,7 +34,10 @@ compare_systems() {
   for name in z t s; do step subset-data "$data/train" "$data/roles/$name-cohort" --per-speaker 1; done
   step subset-data "$data/train" "$data/roles/svm-background" --per-speaker 1 --invert
   run_steps
-  for set in "$data"/eval*; do sets+=("${set##*/}"); done
+  for set in "$data"/eval*; do
+    sets+=("${set##*/}")
+    held_out "$data/train" "$set"
+  done
   if [[ -d $data/probe ]]; then
     step subset-data "$data/probe" "$data/short" --first-seconds "$(setting short-seconds)"
     step make-trials "$data/probe" "$data/long.trials" --enrol "$data/enrol" --by-speaker

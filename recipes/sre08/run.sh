@@ -28,6 +28,10 @@ for name in $(words roles); do
 done
 step combine-data "${everything[@]}" "$data/train"
 run_steps
+# The lists do not say who speaks, but a recording that is in both would show.
+for folder in "$data"/[fm]/{short2,short3,10sec}; do
+  if [[ -d $folder ]]; then held_out "$data/train" "$folder"; fi
+done
 
 sides() { enrol=short2 map=$lists/short2/models test=$1 trials=$lists/$1/trials; }
 genders=()

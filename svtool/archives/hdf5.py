@@ -198,8 +198,8 @@ class Writer:
 @contextmanager
 def writing(path: PathLike, durable: bool = True) -> Iterator[Writer]:
     with replacing(path, durable) as partial, _Sink(partial, "r+") as sink:
-        # The 1.8 layout has checksums on its metadata, and every current reader knows it.
-        with h5py.File(sink, "w", libver=("v108", "v108"), rdcc_nbytes=0) as file:
+        # From the 1.10 layout on, all of HDF5's own structures have checksums.
+        with h5py.File(sink, "w", libver=("v110", "v110"), rdcc_nbytes=0) as file:
             writer = Writer(file, sink)
             try:
                 yield writer

@@ -14,7 +14,8 @@ import h5py
 import numpy as np
 
 from svtool.archives import hdf5
-from svtool.archives.hdf5 import Header
+from svtool.archives.hdf5 import Header, require_same_lineage
+from svtool.archives.reader import Archive
 from svtool.errors import SvtoolError
 from svtool.options.base import Options, PathLike
 
@@ -27,6 +28,10 @@ CLASSES = {
     "relevance": "svtool.models.diagonal:Relevance",
     "jfa": "svtool.models.jfa:Jfa",
     "heavy-tailed-plda": "svtool.backend.heavy_tailed:HeavyTailedPlda",
+    "calibration": "svtool.backend.calibration:Calibration",
+    "frontend": "svtool.options.frontend:FrontendOptions",
+    "member": "svtool.system.fusion:Member",
+    "system": "svtool.system.fusion:System",
     "centre": "svtool.backend.transforms:Centre",
     "project": "svtool.backend.transforms:Project",
     "rescale": "svtool.backend.transforms:Rescale",
@@ -65,6 +70,13 @@ def _contents(model: Any) -> Iterator[Any]:
 
 def model_fingerprint(model: Any) -> str:
     return hdf5.fingerprint(*_contents(model))
+
+
+def _layout(model: Any) -> str:
+    """A hash of the arrays' shapes, which shows a part that has gone missing or been replaced."""
+    return hdf5.fingerprint(
+        [part.shape for part in _contents(model) if isinstance(part, np.ndarray)]
+    )
 
 
 def write_model(group: h5py.Group, model: Any) -> None:
@@ -117,7 +129,10 @@ def load_model(path: PathLike, *kinds: str) -> ModelFile:
     with hdf5.reading(path) as file:
         header = Header.read(file, path)
         header.require_kind(path, kinds or CLASSES)
-        return ModelFile(path, header, read_model(file))
+        model = read_model(file)
+        if file.attrs.get("layout", layout := _layout(model)) != layout:
+            raise ValueError("its parts do not fit one another")
+        return ModelFile(path, header, model)
 
 
 def save_model(path: PathLike, model: Any, header: Header) -> None:
@@ -131,3 +146,13 @@ def save_model(path: PathLike, model: Any, header: Header) -> None:
     with hdf5.writing(path) as writer:
         write_model(writer.file, model)
         header.write(writer.file)
+        writer.file.attrs["layout"] = _layout(model)
+
+
+def require_vectors_of(model: ModelFile, archive: Archive) -> None:
+    """Refuses vectors from another extractor than the back end was trained on."""
+    require_same_lineage(model.header, model.path, archive.header, archive.path)
+    if (found := archive.shapes["vectors"][0]) != (size := model.header.details["dimension"]):
+        raise SvtoolError(
+            f"{archive.path} has vectors of {found} dimensions, and {model.path} of {size}."
+        )

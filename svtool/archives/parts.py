@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from svtool.archives.hdf5 import Header, require_same_lineage
-from svtool.errors import SvtoolError, examples
+from svtool.errors import ForeignPart, SvtoolError, examples
 from svtool.options.base import PathLike
 
 
@@ -25,7 +25,7 @@ def require_one_job(parts: Sequence[tuple[PathLike, Header]], name: PathLike, wh
         require_same_lineage(header, path, first, first_path)
         same_job = header.details.get("job") == first.details.get("job")
         if header.kind != first.kind or header.lineage != first.lineage or not same_job:
-            raise SvtoolError(
+            raise ForeignPart(
                 f"{path} is foreign: it is not a part of the same job as {first_path}. Shards need "
                 "the same inputs, options and N."
             )

@@ -9,7 +9,7 @@ import numpy as np
 from svtool.archives import hdf5
 from svtool.archives.hdf5 import Header
 from svtool.archives.parts import part_paths, require_few_skipped, require_one_job
-from svtool.archives.utterances import UNLABELLED, Utterances
+from svtool.archives.utterances import Utterances
 from svtool.archives.writer import COLUMNS
 from svtool.arrays import Floats, Ints, Strings, weighted_slices
 from svtool.errors import SvtoolError, examples
@@ -54,7 +54,8 @@ class Archive:
         files, starts, stops = self.places.T
         breaks = np.flatnonzero((starts[1:] != stops[:-1]) | (files[1:] != files[:-1])) + 1
         ends = np.cumsum(self.lengths)
-        runs = sorted(pairwise([0, *breaks.tolist(), len(self)]), key=lambda run: files[run[0]])
+        edges = [0, *breaks.tolist(), len(self)] if len(self) else []
+        runs = sorted(pairwise(edges), key=lambda run: files[run[0]])
         for index, own in groupby(runs, key=lambda run: files[run[0]]):
             with hdf5.reading(self.files[index], checked=True) as file:
                 datasets = [file[name] for name in columns]
@@ -79,15 +80,7 @@ class Archive:
         return vectors
 
     def speaker_labels(self) -> tuple[Strings, Ints]:
-        """The speakers' names, and each utterance's index into them."""
-        speakers = self.utterances.speakers
-        if (missing := speakers == UNLABELLED).any():
-            raise SvtoolError(
-                f"{missing.sum()} utterances of {self.path} have no speaker "
-                f"({examples(self.utterances.ids[missing])}). Extract them from a folder with one "
-                "sub-folder per speaker, or from a data directory with utt2spk."
-            )
-        return np.unique(speakers, return_inverse=True)
+        return self.utterances.speaker_labels(self.path)
 
 
 def _open_part(path: Path, kinds: tuple[str, ...]) -> Archive:
@@ -115,13 +108,16 @@ def _open_part(path: Path, kinds: tuple[str, ...]) -> Archive:
         return Archive(path, header, table, skipped, shapes, (path.absolute(),), places)
 
 
-def join_parts(paths: list[Path], name: PathLike, *kinds: str, whole: bool = True) -> Archive:
+def join_parts(
+    paths: list[Path], name: PathLike, *kinds: str, whole: bool = True, may_be_empty: bool = False
+) -> Archive:
     """Parts as one archive, ordered by id. With `whole`, shards must be all of one job's."""
     parts = [_open_part(path, kinds or tuple(COLUMNS)) for path in paths]
     require_one_job([(part.path, part.header) for part in parts], name, whole)
     filled = [part for part in parts if len(part)]
-    if not filled:
+    if not filled and not may_be_empty:
         raise SvtoolError(f"{name} holds no utterances.")
+    filled = filled or parts
     if odd := [part.path for part in filled if part.shapes != filled[0].shapes]:
         raise SvtoolError(f"{odd[0]} and {filled[0].path} hold data of different sizes.")
     table = Utterances.join([part.utterances for part in filled])

@@ -8,6 +8,8 @@ import numpy as np
 
 from svtool.archives import hdf5
 from svtool.arrays import Floats, Ints, Strings
+from svtool.errors import SvtoolError, examples
+from svtool.options.base import PathLike
 
 UNLABELLED = ""
 
@@ -35,6 +37,17 @@ class Utterances:
 
     def __getitem__(self, rows: slice | Ints) -> "Utterances":
         return Utterances(*(getattr(self, spec.name)[rows] for spec in fields(self)))
+
+    def speaker_labels(self, path: PathLike) -> tuple[Strings, Ints]:
+        """The speakers' names, and each utterance's index into them."""
+        speakers = self.speakers
+        if (missing := speakers == UNLABELLED).any():
+            raise SvtoolError(
+                f"{missing.sum()} utterances of {path} have no speaker "
+                f"({examples(self.ids[missing])}). Extract them from a folder with one "
+                "sub-folder per speaker, or from a data directory with utt2spk."
+            )
+        return np.unique(speakers, return_inverse=True)
 
     def write(self, group: h5py.Group) -> None:
         for spec in fields(self):

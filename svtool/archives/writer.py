@@ -53,6 +53,7 @@ class ArchiveWriter:
                     maxshape=(None, *shape),
                     chunks=(height, *shape),
                     fill_time="never",
+                    fletcher32=name == "vectors",
                 )
             dataset = file[name]
             end = len(dataset)

@@ -40,7 +40,7 @@ class Plda(DotScorer):
     outer_deviation: float = 1.0
     outer_speaker_variance: float = 0.0
 
-    def _coordinates(self, items: Floats) -> tuple[Floats, Floats | None]:
+    def coordinates(self, items: Floats) -> tuple[Floats, Floats | None]:
         """Coordinates on the axes, and the white remainder outside the span if it counts."""
         centred = apply_chain(self.transforms, items) - self.mean
         if self.basis is None:
@@ -52,7 +52,7 @@ class Plda(DotScorer):
 
     def enrol(self, items: Floats, sizes: Ints) -> Side:
         """The exact likelihood ratio for any number of vectors, which is linear in [x, x²]."""
-        inner, outer = self._coordinates(items)
+        inner, outer = self.coordinates(items)
         *rows, terms, norms = _ratio(run_sums(inner, sizes), sizes, self.speaker_variances)
         terms += norms.sum(axis=1)
         if outer is not None and self.basis is not None:
@@ -63,7 +63,7 @@ class Plda(DotScorer):
         return Side(np.hstack(rows), terms)
 
     def test(self, items: Floats) -> Side:
-        inner, outer = self._coordinates(items)
+        inner, outer = self.coordinates(items)
         rows = [inner, inner**2]
         if outer is not None:
             rows += [outer, np.vecdot(outer, outer)[:, None]]

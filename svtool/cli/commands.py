@@ -9,10 +9,60 @@ class Command(NamedTuple):
     arguments: str  # inputs first, the output last
     summary: str
     example: str
-    prints: bool = False  # its result is printed; else its last argument is written
+    prints: bool = False  # it has a result to print
+    writes: bool = False  # it prints, and yet its last argument is an output
+
+    @property
+    def has_output(self) -> bool:
+        return self.writes or not self.prints
 
 
 SECTIONS: dict[str, dict[str, Command]] = {
+    "Whole systems": {
+        "train": Command(
+            "training",
+            "system:TrainOptions",
+            "DATA SYSTEM.h5",
+            "Train a calibrated system on your recordings.",
+            "my-voices system.h5",
+            prints=True,
+            writes=True,
+        ),
+        "adapt": Command(
+            "adaptation",
+            "system:AdaptOptions",
+            "SYSTEM.h5 DATA NEW.h5",
+            "Fit a system to another population or channel.",
+            "system.h5 phone-calls phone-system.h5",
+            prints=True,
+            writes=True,
+        ),
+        "verify": Command(
+            "decisions",
+            "system:Decision",
+            "SYSTEM.h5 KNOWN.wav... QUESTIONED.wav",
+            "Weigh whether recordings are of one speaker.",
+            "system.h5 interview.wav call.wav:2@10-42.5",
+            prints=True,
+        ),
+        "enrol": Command(
+            "decisions",
+            "system:EnrolOptions",
+            "SYSTEM.h5 [AUDIO|DATA]... GALLERY.h5",
+            "Add, replace or remove speakers in a gallery.",
+            "system.h5 first.wav second.wav gallery.h5 --speaker s01",
+            prints=True,
+            writes=True,
+        ),
+        "identify": Command(
+            "decisions",
+            "system:Identifying",
+            "SYSTEM.h5 GALLERY.h5 QUESTIONED.wav",
+            "Find a recording's speaker in a gallery, or nobody.",
+            "system.h5 gallery.h5 call.wav:2",
+            prints=True,
+        ),
+    },
     "From audio to vectors": {
         "extract-mfcc": Command(
             "features",
@@ -79,6 +129,13 @@ SECTIONS: dict[str, dict[str, Command]] = {
             "Train PLDA, with the transforms in front of it.",
             "exp/train.ivector.h5 exp/plda.h5",
         ),
+        "adapt-plda": Command(
+            "backends",
+            "backend:AdaptationOptions",
+            "PLDA.h5 VECTORS.h5 ADAPTED.h5",
+            "Adapt PLDA to unlabelled vectors from a new domain.",
+            "exp/plda.h5 exp/calls.ivector.h5 exp/calls.plda.h5",
+        ),
         "train-cosine": Command(
             "backends",
             "backend:TransformOptions",
@@ -114,6 +171,20 @@ SECTIONS: dict[str, dict[str, Command]] = {
             "Rank a closed set of speakers for each utterance.",
             "exp/plda.h5 exp/probe.h5 exp/ranking --enrol exp/enrol.h5",
         ),
+        "train-calibration": Command(
+            "calibration",
+            "backend:CalibrationOptions",
+            "SCORES... TRIALS CALIBRATION.h5",
+            "Learn to turn scores into likelihood ratios, fusing several.",
+            "exp/dev.jfa exp/dev.plda data/dev/trials exp/fusion.h5",
+        ),
+        "calibrate": Command(
+            "calibration",
+            "backend:CalibrateOptions",
+            "CALIBRATION.h5 SCORES... LLRS",
+            "Turn scores into natural-log likelihood ratios.",
+            "exp/fusion.h5 exp/eval.jfa exp/eval.plda exp/eval.llrs",
+        ),
     },
     "Evaluation": {
         "eval-eer": Command(
@@ -139,6 +210,13 @@ SECTIONS: dict[str, dict[str, Command]] = {
             "Test whether one system is better than another.",
             "exp/plda.scores exp/cosine.scores data/eval/trials",
             prints=True,
+        ),
+        "report": Command(
+            "report",
+            "evaluation:ReportOptions",
+            "SCORES TRIALS REPORT.html",
+            "Write one HTML page of metrics, plots and provenance.",
+            "exp/scores data/eval/trials report.html --model system.h5",
         ),
         "plot-det": Command(
             "evaluation",
@@ -219,6 +297,13 @@ SECTIONS: dict[str, dict[str, Command]] = {
             "PART.h5... WHOLE.h5",
             "Join the shards of an archive or of scores.",
             "exp/feats.1.h5 exp/feats.2.h5 exp/feats.h5",
+        ),
+        "convert": Command(
+            "conversion",
+            "data:ConvertOptions",
+            "SOURCE TARGET",
+            "Convert to or from Kaldi's ark and scp, or NumPy's npz and npy.",
+            "xvector.scp exp/xvector.h5 --utt2spk data/train/utt2spk",
         ),
         "info": Command(
             "files",

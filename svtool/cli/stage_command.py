@@ -18,7 +18,7 @@ from svtool.options.base import Options, flag_name
 TYPES: dict[Any, click.ParamType] = {bool: click.BOOL, int: click.INT, float: click.FLOAT}
 
 
-def _option(spec: Field[Any]) -> click.Option:
+def option_of(spec: Field[Any]) -> click.Option:
     flag, about = flag_name(spec.name), spec.metadata
     kind: click.ParamType = TYPES.get((get_args(spec.type) or [spec.type])[0], click.STRING)
     if about.get("choices"):
@@ -35,9 +35,9 @@ def _option(spec: Field[Any]) -> click.Option:
 
 
 def _argument(index: int, word: str) -> click.Argument:
-    nargs = -1 if word.endswith("...") else 1
+    nargs, required = -1 if "..." in word else 1, not word.startswith("[")
     return click.Argument(
-        [f"argument{index}"], required=True, metavar=word, nargs=nargs, type=click.Path()
+        [f"argument{index}"], required=required, metavar=word, nargs=nargs, type=click.Path()
     )
 
 
@@ -48,6 +48,19 @@ def _apply_config(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]
     for path in paths:
         ctx.default_map = {**(ctx.default_map or {}), **read_config(path, options, ctx)}
     ctx.meta["configs"] = paths
+
+
+def config_option() -> click.Option:
+    return click.Option(
+        ["--config"],
+        type=click.Path(),
+        metavar="FILE",
+        multiple=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_apply_config,
+        help="Read --name=value lines. Later files, then the command line, override.",
+    )
 
 
 class _Labelled(logging.Formatter):
@@ -77,24 +90,14 @@ class StageCommand(click.Command):
             fields(self.options), key=lambda f: [f.name in o for o in owners].index(True)
         )
         params = [_argument(i, word) for i, word in enumerate(row.arguments.split())] + list(
-            map(_option, specs)
+            map(option_of, specs)
         )
         if row.prints:
             params.append(
                 click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
             )
-        config = click.Option(
-            ["--config"],
-            type=click.Path(),
-            metavar="FILE",
-            multiple=True,
-            is_eager=True,
-            expose_value=False,
-            callback=_apply_config,
-            help="Read --name=value lines. Later files, then the command line, override.",
-        )
         epilog = f"\b\nExample:\n  svtool {name} {row.example}"
-        super().__init__(name, params=[*params, config], help=row.summary, epilog=epilog)
+        super().__init__(name, params=[*params, config_option()], help=row.summary, epilog=epilog)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Also takes Kaldi's --flag=true and --flag=false."""
@@ -118,7 +121,7 @@ class StageCommand(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         arguments, options = self.call(ctx)
         start_logging()
-        if ctx.meta["configs"] and not self.row.prints:
+        if ctx.meta["configs"] and self.row.has_output:
             resolve_name("svtool.stages.base:refuse_overwrite")(arguments[-1], ctx.meta["configs"])
         if (result := self.stage(arguments, options)) is not None:
             click.echo(json.dumps(result) if ctx.params.get("as_json") else render(result))

@@ -1,10 +1,11 @@
 """The one audio reader: any file to blocks of float32 samples, of one channel, at one rate."""
 
 import io
+import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from svtool.corpus.containers import check_length
 from svtool.errors import SvtoolError, UnusableAudio
 
 BLOCK_SAMPLES = 1 << 19
+KEPT_SECONDS = 360
 OVERSHOOT_SECONDS = 0.5  # Kaldi lets a segment end this far past its recording
 LOUDEST_SAMPLE = 2.0**31  # float files are sometimes scaled as integers, but never beyond
 # What ffmpeg may open. Left to itself, it would follow a playlist to other files.
@@ -216,14 +218,36 @@ def read_blocks(sound: soundfile.SoundFile, audio: Audio, rate: int) -> Iterator
     return resampled(mono, sound.samplerate, rate)
 
 
+def is_short(sound: soundfile.SoundFile, audio: Audio) -> bool:
+    """Whether the utterance's samples may be kept in memory."""
+    first, end = _span(sound, audio)
+    return end - first < KEPT_SECONDS * sound.samplerate
+
+
+def replayable(
+    sound: soundfile.SoundFile, audio: Audio, rate: int
+) -> Callable[[], Iterable[Floats]]:
+    """`read_blocks` for several passes: a short utterance is decoded once, a long one each time."""
+    if is_short(sound, audio):
+        blocks = list(read_blocks(sound, audio, rate))
+        return lambda: blocks
+    return lambda: read_blocks(sound, audio, rate)
+
+
+def measure(audio: Audio) -> tuple[float, int]:
+    """Seconds and sample rate, without decoding. If libsndfile cannot say: a guess, and 0."""
+    seconds, rate = 1.0, 0
+    if not audio.command and os.path.isfile(audio.location):
+        try:
+            with soundfile.SoundFile(audio.location) as sound:
+                seconds, rate = sound.frames / sound.samplerate, sound.samplerate
+        except soundfile.LibsndfileError:
+            seconds = os.path.getsize(audio.location) / (
+                32_000 if audio.location.lower().endswith(".wav") else 8000
+            )
+    end = min(seconds, limits.RECORDING_HOURS * 3600) if audio.end is None else audio.end
+    return max(end - audio.start, 0.01), rate
+
+
 def duration(audio: Audio) -> float:
-    """Seconds, without decoding. For a file that libsndfile cannot open, a guess from its size."""
-    if audio.end is not None:
-        return audio.end - audio.start
-    if audio.command or not Path(audio.location).is_file():
-        return 1.0
-    try:
-        with soundfile.SoundFile(audio.location) as sound:
-            return min(sound.frames / sound.samplerate, limits.RECORDING_HOURS * 3600)
-    except soundfile.LibsndfileError:
-        return Path(audio.location).stat().st_size / 8000
+    return measure(audio)[0] if audio.end is None else audio.end - audio.start

@@ -3,8 +3,8 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice, takewhile
 
 from svtool import limits
 from svtool.errors import SvtoolError
@@ -58,6 +58,9 @@ class Schema:
         return " ".join(names) + " ..." * (self.last == "many")
 
 
+IDS = Schema(("utterance", "speaker"), 1, "many")
+
+
 @dataclass(frozen=True)
 class Chunk:
     """Some rows, by columns. A field that a row lacks is empty."""
@@ -68,7 +71,7 @@ class Chunk:
 
 def _is_blank(line: str) -> bool:
     bare = line.lstrip("\ufeff").strip()
-    return not bare.strip(',;" \t') or bare.startswith("#")
+    return bare.startswith("#") or not bare.replace('""', "").strip(",; \t")
 
 
 def _split(line: str, separator: str | None, schema: Schema) -> list[str]:
@@ -77,10 +80,11 @@ def _split(line: str, separator: str | None, schema: Schema) -> list[str]:
         fields = re.split(r'(?<=")\s+' if line.startswith('"') else r"\s+", line, maxsplit=1)
         return [f[1:-1] if re.fullmatch(r'"[^"]*"', f) else f for f in fields]
     if separator is None:
-        line = re.sub(r"\s+#\s.*", "", line) if "#" in line else line
-        if '"' not in line:
+        if '"' not in line and "#" not in line:
             return line.split()
-        return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"(?!\S)|(\S+)', line)]
+        # A lone # starts a comment.
+        words = takewhile(lambda word: word[1] != "#", re.findall(r'"([^"]*)"(?!\S)|(\S+)', line))
+        return [within or bare for within, bare in words]
     fields = [
         f.strip() for f in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     ]
@@ -98,9 +102,13 @@ def _heading(field: str) -> str:
     return re.sub(r"[\W_]", "", field.lower())
 
 
-def _header_order(fields: list[str], schema: Schema) -> list[int | None] | None:
-    """Where each column stands, if this row is a header."""
-    names, order = [_heading(field) for field in fields], []
+def _header(
+    line: str, separator: str | None, schema: Schema
+) -> tuple[list[int | None], int] | None:
+    """If this line is a header: where each column stands, and how many fields there are."""
+    fields = _split(line, separator, replace(schema, last="field"))
+    names = [_heading(field) for field in fields]
+    order: list[int | None] = []
     for column in schema.columns:
         known = HEADINGS[column].split()
         found = [
@@ -110,7 +118,7 @@ def _header_order(fields: list[str], schema: Schema) -> list[int | None] | None:
     named = len(order) - order.count(None)
     if None in order[: schema.required] or named < min(2, len(fields), len(schema.columns)):
         return None
-    return order
+    return order, len(fields)
 
 
 def _separator(sample: list[str], schema: Schema) -> str | None:
@@ -118,13 +126,17 @@ def _separator(sample: list[str], schema: Schema) -> str | None:
 
     def fits(separator: str | None) -> bool:
         rows = [_split(line, separator, schema) for line in sample]
-        return _header_order(rows[0], schema) is not None or all(schema.fits(len(r)) for r in rows)
+        return _header(sample[0], separator, schema) is not None or all(
+            schema.fits(len(r)) for r in rows
+        )
+
+    unquoted = [re.sub('"[^"]*"', "field", line) for line in sample]
 
     def after_first_field(mark: str) -> bool:
-        return all(re.match(rf'\s*("[^"]*"|[^\s{mark}]+)\s*{mark}', line) for line in sample)
+        return all(re.match(rf"\s*[^\s{mark}]+\s*{mark}", line) for line in unquoted)
 
     for mark in "\t;,":
-        if mark in sample[0] and fits(mark) and (after_first_field(mark) or not fits(None)):
+        if mark in unquoted[0] and fits(mark) and (after_first_field(mark) or not fits(None)):
             return mark
     # No separator fits every line. Follow the first, so that the error names a line that is bad.
     return _separator(sample[:1], schema) if len(sample) > 1 and not fits(None) else None
@@ -167,16 +179,15 @@ def read_columns(path: PathLike, schema: Schema) -> Iterator[Chunk]:
         return
     try:
         separator = _separator([line for _, line in sample], schema)
-        top = _split(sample[0][1], separator, schema)
-        order = _header_order(top, schema)
-        if order:
+        if layout := _header(sample[0][1], separator, schema):
             first, text = sample[0][0] + 1, text.split("\n", sample[0][0] - first + 1)[-1]
-        in_order = not order or order[: len(top)] == list(range(len(top))) or schema.last == "many"
+            order, width = layout
+            known = width if schema.last != "many" else len(order)
+            layout = None if order[:known] == list(range(known)) else layout
         for start, lines in chain([(first, text)] if text else [], chunks):
-            if in_order and (columns := _clean_columns(lines, separator, schema)):
+            if not layout and (columns := _clean_columns(lines, separator, schema)):
                 yield Chunk(range(start, start + len(columns[0])), columns)
             elif numbered := list(_numbered(start, lines)):
-                layout = None if in_order else (order, len(top))
                 rows = [_row(path, n, line, separator, schema, layout) for n, line in numbered]
                 yield Chunk([n for n, _ in numbered], list(zip(*rows, strict=True)))
     except csv.Error as error:
@@ -189,13 +200,13 @@ def _row(
     line: str,
     separator: str | None,
     schema: Schema,
-    layout: tuple[list[int | None] | None, int] | None,
+    layout: tuple[list[int | None], int] | None,
 ) -> list[str]:
     width = len(schema.columns)
-    if layout and layout[0]:
+    if layout:
         found = _split(line, separator, Schema(schema.columns, schema.required))
         fields = ["" if at is None or at >= len(found) else found[at] for at in layout[0]]
-        valid = len(found) <= layout[1]
+        valid = len(found) <= layout[1] or schema.last == "many"
     else:
         fields = _split(line, separator, schema)
         if not schema.fits(len(fields)) and separator == "\t":
@@ -235,8 +246,7 @@ def read_map(path: PathLike, key: str, value: str) -> dict[str, str]:
 
 def read_ids(path: PathLike) -> list[str]:
     """The first field of each line, so that any Kaldi list serves as a list of ids."""
-    schema = Schema(("utterance", "speaker"), 1, "many")
-    return list(dict.fromkeys(row[0] for _, row in read_rows(path, schema)))
+    return list(dict.fromkeys(row[0] for _, row in read_rows(path, IDS)))
 
 
 def number(text: str, path: PathLike, line: int) -> float:

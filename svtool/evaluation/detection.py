@@ -72,3 +72,35 @@ class Roc:
 
     def min_dcf_threshold(self, costs: Costs) -> float:
         return self.threshold(int(costs.of(*self.rates).argmin()))
+
+    def actual_dcf(self, costs: Costs) -> float:
+        """The cost of deciding as the scores say, if they are natural-log likelihood ratios."""
+        at = np.searchsorted(self.scores, costs.bayes_threshold)
+        return float(costs.of(*(rates[at] for rates in self.rates)))
+
+    @property
+    def cllr(self) -> float:
+        """The logarithmic cost of the scores as likelihood ratios, in bits."""
+        penalties = (np.logaddexp(0, sign * self.scores) for sign in (-1, 1))
+        return _bits(self.targets, self.nontargets, *penalties)
+
+    @property
+    def min_cllr(self) -> float:
+        """The same after the best calibration that keeps the scores' order."""
+        targets, nontargets = (
+            bins / bins.sum() for bins in (self.hull.targets, self.hull.nontargets)
+        )
+        penalties = (
+            np.log((targets + nontargets) / np.maximum(own, 1e-300))
+            for own in (targets, nontargets)
+        )
+        return _bits(targets, nontargets, *penalties)
+
+
+def _bits(
+    targets: Floats, nontargets: Floats, target_costs: Floats, nontarget_costs: Floats
+) -> float:
+    nats = np.average(target_costs, weights=targets) + np.average(
+        nontarget_costs, weights=nontargets
+    )
+    return float(nats / 2 / np.log(2))

@@ -1,6 +1,6 @@
 """How sure an error rate is, and whether two of them differ."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from statistics import NormalDist
 from typing import Any
 
@@ -8,8 +8,10 @@ import numpy as np
 
 from svtool.arrays import Flags, Floats, Ints
 from svtool.evaluation.detection import Roc
+from svtool.options.evaluation import Costs
 
 CONFIDENCE = 0.95
+METRICS = ("eer", "min_dcf", "act_dcf", "cllr", "min_cllr")
 
 
 def least_significant_difference(baseline: Any, trials: int) -> Any:
@@ -66,32 +68,48 @@ def detection_replicates(
     scores: Floats,
     targets: Flags,
     speakers: tuple[Ints, Ints],
-    measure: Callable[[Roc], tuple[float, ...]],
+    costs: Costs,
     replicates: int,
     seed: int,
-) -> Floats:
-    """`measure` on each replicate: (replicates, measures), NaN where a class was not drawn."""
+) -> dict[str, Floats]:
+    """Each metric on each replicate; NaN where a replicate drew no trial of one class."""
     from scipy.sparse import csr_array
 
     roc, count = Roc.of(scores, targets), max(speakers[0].max(), speakers[1].max()) + 1
     # Neighbouring scores of one class are always pooled in the hull, so they can share a bin.
     purity = np.sign(roc.targets) - np.sign(roc.nontargets)
-    starts = np.flatnonzero(np.concatenate([[True], (np.diff(purity) != 0) | (purity[1:] == 0)]))
-    bins = np.searchsorted(roc.scores[starts], scores, side="right") - 1
+    apart = (
+        (np.diff(purity) != 0) | (purity[1:] == 0) | np.diff(roc.scores >= costs.bayes_threshold)
+    )
+    edges = roc.scores[np.concatenate([[True], apart])]
+    bins = np.searchsorted(edges, scores, side="right") - 1
     pairs, pair = np.unique(speakers[0].astype(np.int64) * count + speakers[1], return_inverse=True)
     first, second = np.divmod(pairs, count)
-    shape = len(starts), len(pairs)
-    tallies = [
-        csr_array((np.ones(own.sum()), (bins[own], pair[own])), shape)
-        for own in (targets, ~targets)
-    ]
-    found = np.full((replicates, len(measure(roc))), np.nan)
+    tallies, losses = [], []
+    for own, sign in ((targets, -1), (~targets, 1)):
+        tallies.append(
+            csr_array((np.ones(own.sum()), (bins[own], pair[own])), (len(edges), len(pairs)))
+        )
+        losses.append(
+            np.bincount(pair[own], np.logaddexp(0, sign * scores[own]) / np.log(4), len(pairs))
+        )
+    found = np.full((replicates, len(METRICS)), np.nan)
     for row, draws in enumerate(speaker_draws(count, replicates, seed)):
         weights = draws[first] * np.where(first == second, 1, draws[second])
-        drawn = Roc(roc.scores[starts], tallies[0] @ weights, tallies[1] @ weights)
+        drawn = Roc(edges, tallies[0] @ weights, tallies[1] @ weights)
         if drawn.targets.any() and drawn.nontargets.any():
-            found[row] = measure(drawn)
-    return found
+            cllr = (
+                losses[0] @ weights / drawn.targets.sum()
+                + losses[1] @ weights / drawn.nontargets.sum()
+            )
+            found[row] = (
+                drawn.eer,
+                drawn.min_dcf(costs),
+                drawn.actual_dcf(costs),
+                cllr,
+                drawn.min_cllr,
+            )
+    return dict(zip(METRICS, found.T, strict=True))
 
 
 def accuracy_replicates(correct: Flags, speakers: Ints, replicates: int, seed: int) -> Floats:

@@ -99,13 +99,9 @@ class Cepstra:
                 "Lower it, or raise --frame-length."
             )
 
-    def __call__(self, blocks: Iterable[Floats]) -> tuple[Floats, Floats]:
-        """Cepstra (frames, cepstra) and log energies (frames,) of consecutive blocks of samples."""
-        pieces = [self._analyse(stretch) for stretch in self._stretches(blocks)]
-        if not pieces:
-            return np.empty((0, self.options.num_ceps), np.float32), np.empty(0, np.float32)
-        cepstra, energies = zip(*pieces, strict=True)
-        return np.concatenate(cepstra), np.concatenate(energies)
+    def __call__(self, blocks: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        """Cepstra (frames, cepstra) and log energies (frames,), in pieces, of consecutive blocks."""
+        return map(self._analyse, self._stretches(blocks))
 
     def _stretches(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
         """Overlapping stretches of samples that each start on a frame and hold at least one."""

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from svtool.arrays import Flags, Floats
+from svtool.arrays import Flags, Floats, slices
 from svtool.compute.kernels import kernel
 
 VARIANCE_FLOOR = 1e-10
+FRAMES_PER_PASS = 2048
 
 
 def delta_filters(order: int, window: int) -> Floats:
@@ -28,19 +29,24 @@ def _add_filtered(padded: Floats, step: int, taps: Floats, out: Floats) -> None:
                 out[i] += tap * shifted[i]
 
 
-def with_deltas(cepstra: Floats, filters: Floats) -> Floats:
-    """Appends derivatives, repeating the first and last frames at the ends."""
-    (count, width), reach = cepstra.shape, filters.shape[1] // 2
-    features = np.empty((count, len(filters), width), np.float32)
-    features[:, 0] = cepstra
-    for start in range(0, count, 2048):
-        stop = min(start + 2048, count)
-        padded = cepstra.take(np.arange(start - reach, stop + reach), axis=0, mode="clip")
+def fill_deltas(features: Floats, filters: Floats) -> None:
+    """Fills the columns after the cepstra with derivatives. The first and last frames repeat."""
+    orders, reach = features.reshape(len(features), len(filters), -1), filters.shape[1] // 2
+    for rows in slices(len(features), FRAMES_PER_PASS):
+        padded = orders[
+            np.arange(rows.start - reach, rows.stop + reach).clip(0, len(features) - 1), 0
+        ]
         for order in range(1, len(filters)):
-            filtered = np.zeros((stop - start, width), np.float32)
-            _add_filtered(padded.reshape(-1), width, filters[order], filtered.reshape(-1))
-            features[start:stop, order] = filtered
-    return features.reshape(count, -1)
+            filtered = np.zeros_like(padded[2 * reach :])
+            _add_filtered(padded.reshape(-1), padded.shape[1], filters[order], filtered.reshape(-1))
+            orders[rows, order] = filtered
+
+
+def keep_voiced(features: Floats, voiced: Flags) -> None:
+    """Moves the voiced frames to the front."""
+    kept = np.flatnonzero(voiced)
+    for rows in slices(len(kept), FRAMES_PER_PASS):
+        features[rows] = features[kept[rows]]
 
 
 @kernel
@@ -74,12 +80,16 @@ def _slide(
             kept += 1
 
 
-def sliding_normalised(features: Floats, voiced: Flags, window: int, scale: bool) -> Floats:
-    """The voiced frames less the mean of a centred window of all frames, as in Kaldi."""
-    out = np.empty((np.count_nonzero(voiced), features.shape[1]), np.float32)
-    sums = np.zeros((2, features.shape[1]))
-    _slide(features, voiced, min(window, len(features)), scale, sums, out)
-    return out
+def normalise_sliding(
+    features: Floats, voiced: Flags, window: int, scale: bool, out: Floats
+) -> None:
+    """The voiced frames less the mean of a centred window of all frames, as in Kaldi.
+
+    `out` may overlap `features`, if it starts at least a window before them.
+    """
+    _slide(
+        features, voiced, min(window, len(features)), scale, np.zeros((2, features.shape[1])), out
+    )
 
 
 def normalise_utterance(features: Floats, scale: bool) -> None:

@@ -39,6 +39,16 @@ class Gmm:
     means: Floats  # μ: (components, dimension)
     variances: Floats  # σ²: (components, dimension)
 
+    def __post_init__(self) -> None:
+        """Other programs write UBMs too, and the kernels do not check bounds."""
+        if self.means.ndim != 2 or (self.weights.shape, self.variances.shape) != (
+            self.means.shape[:1],
+            self.means.shape,
+        ):
+            raise ValueError("its weights, means and variances do not fit one another")
+        if (self.weights <= 0).any() or (self.variances <= 0).any():
+            raise ValueError("its weights and variances are not all positive")
+
     @classmethod
     def of_frames(cls, frames: Floats) -> "Gmm":
         """The single Gaussian from which a mixture grows."""

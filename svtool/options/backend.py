@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from svtool.errors import SvtoolError
-from svtool.options.base import PathLike, Reading, Sharded, input_file, option
+from svtool.options.base import Options, PathLike, Reading, Sharded, input_file, option
+from svtool.options.frontend import Extraction
 from svtool.options.models import Adapting, Aligning
 
 
@@ -61,7 +62,7 @@ class PldaOptions(TransformOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Enrolling(Adapting, Aligning, Reading):
+class Enrolling(Adapting, Aligning, Extraction):
     enrol: PathLike | None = input_file("Take the enrolment side from here.", "ENROL.h5")
     enrol_map: PathLike | None = input_file("Lines of `model utterance ...`, as in spk2utt.")
     norm: str | None = option(
@@ -85,7 +86,6 @@ class Enrolling(Adapting, Aligning, Reading):
         return None if self.norm == "t" else z, None if self.norm == "z" else t
 
     def check(self) -> None:
-        super().check()
         if not self.norm and any(self.cohorts):
             raise SvtoolError("A cohort is used only with --norm. Say which.")
         if self.norm and sum(map(bool, self.cohorts)) < (1 if self.norm in ("z", "t") else 2):
@@ -96,7 +96,7 @@ class Enrolling(Adapting, Aligning, Reading):
 class ScoreOptions(Enrolling, Sharded):
     model: PathLike | None = input_file(
         "The back end, which decides what is scored: vectors (PLDA, cosine, SVM), statistics or "
-        "features (JFA), or features (a UBM, for GMM-UBM). Default: plain cosine.",
+        "features (JFA), features (a UBM, for GMM-UBM) or DATA (a system). Default: plain cosine.",
         "MODEL.h5",
     )
 
@@ -104,3 +104,24 @@ class ScoreOptions(Enrolling, Sharded):
 @dataclass(frozen=True, kw_only=True)
 class ClassifyOptions(Enrolling):
     top: int = option(5, "Speakers to write for each utterance.", low=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdaptationOptions(Reading):
+    within_share: float = option(
+        0.5, "Of the new domain's excess variance, for the residual.", low=0, high=1
+    )
+    between_share: float = option(0.5, "Of the same, for the speakers.", low=0, high=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrateOptions(Options):
+    durations: tuple[PathLike, ...] = input_file(
+        "Side information: an archive, or lines of `id seconds`; may be repeated.", default=()
+    )
+    enrol_map: PathLike | None = input_file("Gives each model the duration of its utterances.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrationOptions(CalibrateOptions):
+    prior: float = option(0.5, "Weight of the targets in the fit.", low=1e-6, high=1 - 1e-6)

@@ -39,6 +39,13 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value.item()
 
 
+def size_in_bytes(text: str, flag: str) -> int:
+    size = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([KMGT])(?:I?B)?", text.strip().upper())
+    if not size or float(size[1]) < 1e-3:
+        raise SvtoolError(f"{flag} is a size such as 256M or 4G, not {text}.")
+    return int(float(size[1]) * 1024 ** ("KMGT".index(size[2]) + 1))
+
+
 def flag_name(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -60,10 +67,12 @@ class Options:
                 raise SvtoolError(f"{name} must be at least {rules['low']}, not {value}.")
             if rules.get("high") is not None and value > rules["high"]:
                 raise SvtoolError(f"{name} can be at most {rules['high']}, not {value}.")
-        self.check()
+        for base in type(self).__mro__:
+            if "check" in vars(base):
+                vars(base)["check"](self)
 
     def check(self) -> None:
-        """Refuses values that are wrong only together."""
+        """Refuses values that are wrong only together. Each base class's check is run too."""
 
     def record(self) -> dict[str, Any]:
         """The values that shaped the result, fit for JSON."""
@@ -97,10 +106,10 @@ class Resources(Options):
 
     @property
     def memory_bytes(self) -> int:
-        size = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT])(?:I?B)?", self.memory.strip().upper())
-        if not size or not float(size[1]):
-            raise SvtoolError(f"--memory is a size such as 256M or 4G, not {self.memory}.")
-        return int(float(size[1]) * 1024 ** ("KMGT".index(size[2]) + 1))
+        return size_in_bytes(self.memory, "--memory")
+
+    def check(self) -> None:
+        size_in_bytes(self.memory, "--memory")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,8 +135,3 @@ class Sharded(Reading):
 @dataclass(frozen=True, kw_only=True)
 class Seeded(Options):
     seed: int = option(0, "Seed of all random draws.", low=0)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Training(Seeded, Reading):
-    pass

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from svtool.errors import SvtoolError
-from svtool.options.base import Options, PathLike, Resources, Seeded, input_file, option
+from svtool.options.base import Options, PathLike, Reading, Resources, Seeded, input_file, option
 from svtool.options.frontend import AudioOptions
 
 
@@ -74,3 +74,13 @@ class VoicesOptions(Seeded):
     )
     utterances: int = option(12, "Of each voice, in three sessions.", low=3, high=1000)
     seconds: float = option(4.0, "Length of an utterance.", low=0.5, high=600)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvertOptions(Reading):
+    utt2spk: PathLike | None = input_file("Speakers of the imported utterances.")
+    ids: PathLike | None = input_file("A line for each row of an imported NumPy matrix.")
+    name: str = option(
+        "", "Of what made the imported data. Files with different names are not mixed."
+    )
+    frame_shift: float = option(10.0, "Of imported features, in ms.", low=1e-3)

@@ -8,14 +8,19 @@ from svtool.errors import SvtoolError
 from svtool.options.base import Options, PathLike, Seeded, input_file, option
 
 # (P_target, C_miss, C_fa)
-NAMED_COSTS = {"voxceleb": (0.01, 1.0, 1.0), "sre08": (0.01, 10.0, 1.0), "sre10": (0.001, 1.0, 1.0)}
+NAMED_COSTS = {
+    "equal": (0.5, 1.0, 1.0),
+    "voxceleb": (0.01, 1.0, 1.0),
+    "sre08": (0.01, 10.0, 1.0),
+    "sre10": (0.001, 1.0, 1.0),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Costs(Options):
     costs: str = option(
         "voxceleb",
-        "(P_target, C_miss, C_fa) by name: (0.01, 1, 1), (0.01, 10, 1) or (0.001, 1, 1).",
+        "(P_target, C_miss, C_fa) by name: (0.5, 1, 1), (0.01, 1, 1), (0.01, 10, 1) or (0.001, 1, 1).",
         choices=tuple(NAMED_COSTS),
     )
     p_target: float | None = option(
@@ -106,3 +111,12 @@ class SummaryOptions(Options):
     set: tuple[str, ...] = option(
         (), "A set to show, if it has results; may be repeated. Default: all."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportOptions(DetectionOptions):
+    model: tuple[PathLike, ...] = input_file(
+        "A model to describe; may be repeated.", "MODEL.h5", default=()
+    )
+    title: str | None = option(None, "Of the page.")
+    worst: int = option(10, "Trials of each class to list.", low=0, high=10_000)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from svtool import limits
 from svtool.errors import SvtoolError
-from svtool.options.base import Options, Sharded, option
+from svtool.options.base import Options, PathLike, Reading, Seeded, Sharded, input_file, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,10 +28,10 @@ class FrontendOptions(Options):
     num_mel_bins: int = option(40, "Bands.", low=3, high=512)
     low_freq: float = option(20.0, "Lowest frequency in Hz.", low=0)
     high_freq: float = option(-400.0, "Highest frequency in Hz; up to 0, an offset from Nyquist.")
-    num_ceps: int = option(30, "Cepstra, the zeroth included.", low=1)
+    num_ceps: int = option(20, "Cepstra, the zeroth included.", low=1)
     use_energy: bool = option(True, "Replace the zeroth cepstrum with the frame's log energy.")
     cepstral_lifter: float = option(22.0, "Liftering constant; 0 for none.", low=0)
-    delta_order: int = option(1, "Orders of time derivative to append.", low=0, high=3)
+    delta_order: int = option(2, "Orders of time derivative to append.", low=0, high=3)
     delta_window: int = option(2, "Frames on each side of a derivative.", low=1, high=20)
     vad: str = option(
         "relative",
@@ -87,12 +87,31 @@ class AudioOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Extraction(AudioOptions, Sharded):
+class Extraction(AudioOptions, Reading):
     max_skipped: float = option(
         0.05, "Fail if more than this fraction is unusable.", low=0, high=1, recorded=False
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class MfccOptions(FrontendOptions, Extraction):
-    pass
+class Augmenting(Seeded):
+    noise_folder: PathLike | None = input_file("Add these noises, not synthetic ones.", "DIR")
+    rir_folder: PathLike | None = input_file(
+        "Use these impulse responses, not synthetic rooms.", "DIR"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MfccOptions(FrontendOptions, Augmenting, Extraction, Sharded):
+    augment: int = option(
+        0,
+        "Also write so many perturbed copies of each utterance: microphones, rooms, noise and "
+        "telephones, and other speeds as new speakers.",
+        low=0,
+        high=99,
+        metavar="N",
+    )
+
+    def check(self) -> None:
+        if not self.augment and (self.noise_folder or self.rir_folder):
+            raise SvtoolError("--noise-folder and --rir-folder are used only with --augment N.")

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from svtool import limits
 from svtool.errors import SvtoolError
-from svtool.options.base import Options, PathLike, Reading, Sharded, Training, input_file, option
+from svtool.options.base import Options, PathLike, Reading, Sharded, input_file, option
+from svtool.options.cluster import Training
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +44,7 @@ class StatsOptions(Aligning, Sharded):
 
 @dataclass(frozen=True, kw_only=True)
 class TvmOptions(Aligning, Training):
-    rank: int = option(100, "Dimension of the i-vector.", low=1, high=limits.RANK, metavar="H")
+    rank: int = option(200, "Dimension of the i-vector.", low=1, high=limits.RANK, metavar="H")
     iters: int = option(5, "EM iterations.", low=0, high=1000)
     start: str = option(
         "svd",

@@ -1,1 +1,1 @@
-"""One function per command: files in, files out. `svtool.stages.train_ubm` is `train-ubm`."""
+"""One function per command: files in, files out. `svtool.api` gathers them."""

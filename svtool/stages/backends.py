@@ -1,22 +1,23 @@
 """The stages that train a back end on vectors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svtool.archives.models import load_model, save_model
+from svtool.archives.models import load_model, require_vectors_of, save_model
 from svtool.archives.reader import Archive
 from svtool.backend import plda_training
 from svtool.backend.cosine import Cosine
+from svtool.backend.plda_adaptation import adapted_plda
 from svtool.backend.scatter import Labelled
 from svtool.backend.svm import Svm
 from svtool.backend.transforms import Chain, train_chain
 from svtool.compute.memory import require_memory
 from svtool.errors import SvtoolError
-from svtool.options.backend import PldaOptions, SvmOptions, TransformOptions
+from svtool.options.backend import AdaptationOptions, PldaOptions, SvmOptions, TransformOptions
 from svtool.options.base import PathLike
 from svtool.stages.base import open_subset, stage
-from svtool.stages.sides import VECTOR_BACK_ENDS, require_vectors_of
+from svtool.stages.sides import VECTOR_BACK_ENDS
 
 BLOCK_BYTES = 1 << 21
 
@@ -91,3 +92,18 @@ def train_svm(vectors: PathLike, svm: PathLike, options: SvmOptions = SvmOptions
             raise SvtoolError(f"An SVM needs at least two speakers, and {vectors} has one.")
         model = model.with_speakers(*speakers)
     given.save(svm, model)
+
+
+@stage(writes="adapted")
+def adapt_plda(
+    plda: PathLike,
+    vectors: PathLike,
+    adapted: PathLike,
+    options: AdaptationOptions = AdaptationOptions(),
+) -> None:
+    """Adapts Gaussian PLDA to unlabelled vectors from another domain."""
+    given, archive = load_model(plda, "plda"), open_subset(vectors, options.subset, "vectors")
+    require_vectors_of(given, archive)
+    model = adapted_plda(given.model, labelled(archive, with_speakers=False), options)
+    header = given.header.derive("plda", options.record(), original=given.header.fingerprint)
+    save_model(adapted, model, replace(header, details=given.header.details))

@@ -37,7 +37,7 @@ def refuse_overwrite(output: PathLike, inputs: Sequence[PathLike]) -> None:
         if source in target.parents:
             listed = target.name in LIST_NAMES or without_audio_suffix(target.name) != target.name
             is_part = (
-                target.parent == source and target.suffix == ".h5" and _holds_only_parts(source)
+                target.parent == source and target.suffix == ".h5" and holds_only_parts(source)
             )
             clash = listed or is_part
         if clash:
@@ -46,7 +46,7 @@ def refuse_overwrite(output: PathLike, inputs: Sequence[PathLike]) -> None:
             )
 
 
-def _holds_only_parts(folder: Path) -> bool:
+def holds_only_parts(folder: Path) -> bool:
     names = (
         [name for name in os.listdir(folder) if not name.startswith(".")] if folder.is_dir() else []
     )
@@ -110,12 +110,16 @@ def narrowed(archive: Archive, subset: PathLike | None) -> Archive:
     return archive[np.flatnonzero(kept)]
 
 
-def shard_rows(options: Sharded, weights: Floats | Ints) -> slice:
-    """This shard's items: a consecutive run with its share of the total weight."""
-    index, count = options.shard_of
+def shard_edges(options: Sharded, weights: Floats) -> Ints:
+    """Where each shard starts, and the last ends: consecutive runs of equal total weight."""
+    count = options.shard_of[1]
     shards = np.floor((np.cumsum(weights) - weights / 2) * count / max(weights.sum(), 1e-300))
-    start, stop = np.searchsorted(shards.clip(max=count - 1), [index - 1, index])
-    return slice(int(start), int(stop))
+    return np.searchsorted(shards.clip(max=count - 1), np.arange(count + 1))
+
+
+def shard_rows(options: Sharded, weights: Floats) -> slice:
+    index = options.shard_of[0]
+    return slice(*shard_edges(options, weights)[index - 1 : index + 1].tolist())
 
 
 def as_shard(header: Header, options: Sharded, *whole: object) -> Header:

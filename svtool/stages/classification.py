@@ -42,7 +42,7 @@ def classify(
     write_text(
         ranking,
         lists.format_rows(
-            (name, *names[row]) for name, row in zip(sides.test.ids, best, strict=True)
+            (name, *names[row]) for name, row in zip(sides.test.table.ids, best, strict=True)
         ),
     )
 

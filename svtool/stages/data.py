@@ -98,8 +98,7 @@ def _drawn(names: list[str], count: int, seed: int) -> set[str]:
 
 
 def _cut(audio: Audio, seconds: float) -> Audio:
-    length = duration(audio) if audio.end is not None else duration(audio) - audio.start
-    return audio if length <= seconds else replace(audio, end=audio.start + seconds)
+    return audio if duration(audio) <= seconds else replace(audio, end=audio.start + seconds)
 
 
 @stage(writes="out")

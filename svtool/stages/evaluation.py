@@ -1,5 +1,6 @@
 """eval-eer, plot-det and compare."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,8 @@ from svtool.options.evaluation import CompareOptions, DetectionOptions, DetOptio
 from svtool.output import write_bytes
 from svtool.stages.base import stage
 
+log = logging.getLogger(__name__)
+
 BY_CONDITION = ("eer", "eer_interval", "min_dcf", "min_dcf_interval", "targets", "nontargets")
 
 
@@ -35,8 +38,12 @@ class Key:
     def read(cls, path: PathLike) -> "Key":
         trials = read_trials(path, labelled=True)
         assert trials.targets is not None
-        distinct_rows(trials, trials.targets, path, "label")
-        return cls(path, trials, trials.targets)
+        rows = distinct_rows(trials, trials.targets, path, "label")
+        if not isinstance(rows, slice):
+            log.warning(
+                "%s repeats %d trials, which are counted once.", path, len(trials) - len(rows)
+            )
+        return cls(path, trials[rows], trials.targets[rows])
 
     def scores(self, path: PathLike) -> Floats:
         return scores_of(self.trials, self.path, *read_scores(path)[1:], path)
@@ -50,14 +57,10 @@ class Key:
         sides = codes[trials.enrol], codes[len(trials.enrol_ids) + trials.test]
         return significance.linked_speakers(*sides, self.targets)
 
-    def replicates(self, scores: Floats, options: DetectionOptions) -> Floats:
-        """The EER and minDCF of each bootstrap replicate."""
-
-        def measure(roc: Roc) -> tuple[float, float]:
-            return roc.eer, roc.min_dcf(options)
-
+    def replicates(self, scores: Floats, options: DetectionOptions) -> dict[str, Floats]:
+        draws = options.bootstrap, options.seed
         return significance.detection_replicates(
-            scores, self.targets, self.speakers, measure, options.bootstrap, options.seed
+            scores, self.targets, self.speakers, options, *draws
         )
 
     def metrics(self, scores: Floats, options: DetectionOptions) -> dict[str, Any]:
@@ -67,9 +70,12 @@ class Key:
             "min_dcf": roc.min_dcf(options),
             "min_dcf_threshold": roc.min_dcf_threshold(options),
         }
+        result |= {"act_dcf": roc.actual_dcf(options), "cllr": roc.cllr, "min_cllr": roc.min_cllr}
         if options.bootstrap:
-            eers, costs = map(significance.interval, self.replicates(scores, options).T)
-            result |= {"eer_interval": eers, "min_dcf_interval": costs}
+            replicates = self.replicates(scores, options).items()
+            result |= {
+                f"{name}_interval": significance.interval(values) for name, values in replicates
+            }
         return result | {
             "targets": int(roc.targets.sum()),
             "nontargets": int(roc.nontargets.sum()),
@@ -134,7 +140,7 @@ def compare(
         name, labelled = "eer", Key.read(key)
         scores, count = [labelled.scores(path) for path in (first, second)], len(labelled.trials)
         rates = [Roc.of(own, labelled.targets).eer for own in scores]
-        replicates = [labelled.replicates(own, options)[:, 0] for own in scores]
+        replicates = [labelled.replicates(own, options)["eer"] for own in scores]
     bootstrap = significance.paired_test(*replicates)
     better = (first, second)[(rates[0] < rates[1]) == options.identification]
     measured = zip(

@@ -1,5 +1,6 @@
 """info and merge."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ from svtool.archives.reader import join_parts, open_archive
 from svtool.archives.scores import join_scores, write_scores
 from svtool.archives.writer import COLUMNS, writing_archive
 from svtool.compute.threads import read_ahead
+from svtool.errors import SvtoolError
 from svtool.options.base import PathLike, Reading
-from svtool.stages.base import narrowed, stage
+from svtool.stages.base import holds_only_parts, narrowed, stage
 
 
 def _datasets(path: Path) -> dict[str, str]:
@@ -77,3 +79,19 @@ def merge(parts: Sequence[PathLike], whole: PathLike, options: Reading = Reading
         return
     header, trials, scores = join_scores(paths, whole)
     write_scores(whole, trials, scores, header)
+
+
+def remove_parts(path: Path) -> None:
+    """Clears the way for an output, if a folder of parts has its name."""
+    if holds_only_parts(path):
+        shutil.rmtree(path)
+
+
+def publish_parts(folder: Path, output: Path) -> None:
+    """Gives a folder of parts the output's name, once they are known to make a whole."""
+    open_archive(folder)
+    if output.exists():
+        if output.is_dir() and not holds_only_parts(output):
+            raise SvtoolError(f"Cannot write {output}: it is a folder with other files in it.")
+        output.rename(folder.with_name("replaced"))
+    folder.rename(output)

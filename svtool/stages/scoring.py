@@ -16,12 +16,16 @@ def score(
     vectors: PathLike, trials: PathLike, scores: PathLike, options: ScoreOptions = ScoreOptions()
 ) -> None:
     """Writes a score for each trial, in the trials' order."""
-    sides, listed = Sides.open(options.model, vectors, options), read_trials(trials)
+    listed = everything = read_trials(trials)
+    if options.shard:
+        listed = listed[shard_rows(options, np.ones(len(listed)))].compact()
+    sides = Sides.open(options.model, vectors, options, listed)
     backend = {"backend": sides.model.header.fingerprint} if options.model else {}
     header = sides.model.header.derive("scores", options.record(), **backend)
     if options.shard:
-        header = as_shard(header, options, listed.enrol_ids, listed.test_ids, listed.keys)
-        listed = listed[shard_rows(options, np.ones(len(listed)))].compact()
+        header = as_shard(
+            header, options, everything.enrol_ids, everything.test_ids, everything.keys
+        )
     pool, groups = sides.models(listed.enrol_ids, trials)
     tests = sides.test.find(listed.test_ids, trials)[listed.test]
     values = score_trials(

@@ -2,85 +2,102 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from svtool.archives.hdf5 import require_same_lineage
-from svtool.archives.models import ModelFile, load_model
-from svtool.archives.reader import Archive
+from svtool.archives.models import ModelFile, load_model, require_vectors_of
+from svtool.archives.utterances import Utterances
 from svtool.arrays import Ints, Strings, groups_of
 from svtool.backend.cosine import Cosine
 from svtool.backend.normalisation import Cohort, Normalised
 from svtool.backend.scorer import Scorer
 from svtool.backend.scoring import Pool
 from svtool.compute.memory import require_memory
+from svtool.corpus.channels import EACH
 from svtool.corpus.data import read_groups
 from svtool.corpus.ids import require_ids
+from svtool.corpus.trials import Trials
 from svtool.errors import SvtoolError
 from svtool.options.backend import Enrolling
 from svtool.options.base import PathLike
 from svtool.options.models import Adapting
-from svtool.stages.base import open_subset
+from svtool.stages.base import holds_only_parts, open_subset
 
 VECTOR_BACK_ENDS = ("plda", "heavy-tailed-plda", "cosine", "svm")
 FRAME_BACK_ENDS = ("ubm", "relevance")
 COPIES_WHILE_SCORING = 10  # of a vector or a frame: widened, transformed, squared or aligned
 
 
-def require_vectors_of(model: ModelFile, archive: Archive) -> None:
-    """Refuses vectors from another extractor than the back end was trained on."""
-    require_same_lineage(model.header, model.path, archive.header, archive.path)
-    if (found := archive.shapes["vectors"][0]) != (size := model.header.details["dimension"]):
-        raise SvtoolError(
-            f"{archive.path} has vectors of {found} dimensions, and {model.path} of {size}."
-        )
-
-
 @dataclass(frozen=True)
 class Material:
     """Utterances in the form that a back end takes."""
 
-    archive: Archive
+    path: PathLike
+    table: Utterances
+    skipped: dict[str, str]
     pool: Pool
 
     @classmethod
     def open(
-        cls, model: ModelFile, path: PathLike, subset: PathLike | None, prune: float
+        cls,
+        model: ModelFile,
+        path: PathLike,
+        options: Enrolling,
+        needed: Sequence[str] | None = None,
     ) -> "Material":
-        if model.header.kind not in VECTOR_BACK_ENDS:
-            return cls._of_frames(model, path, subset, prune)
-        archive = open_subset(path, subset, "vectors")
-        require_vectors_of(model, archive)
-        costs = np.full(len(archive), COPIES_WHILE_SCORING * archive.row_bytes)
-        return cls(archive, Pool(lambda rows: archive[rows].vectors(), costs))
-
-    @classmethod
-    def _of_frames(
-        cls, model: ModelFile, path: PathLike, subset: PathLike | None, prune: float
-    ) -> "Material":
+        """Of audio, only the `needed` ids are read, if they are given."""
+        if (
+            model.header.kind == "system"
+            and Path(path).is_dir()
+            and not holds_only_parts(Path(path))
+        ):
+            return cls._of_audio(model, path, options, needed)
+        if model.header.kind in (*VECTOR_BACK_ENDS, "system"):
+            require_vectors_of(model, archive := open_subset(path, options.subset, "vectors"))
+            costs = np.full(len(archive), COPIES_WHILE_SCORING * archive.row_bytes)
+            return cls(
+                path,
+                archive.utterances,
+                archive.skipped,
+                Pool(lambda rows: archive[rows].vectors(), costs),
+            )
         from svtool.stages.statistics import Source
 
-        source = Source.open(model, path, subset, prune)
+        source = Source.open(model, path, options.subset, options.prune)
         archive, stored = source.archive, source.archive.lengths * source.archive.row_bytes
         if model.header.kind == "jfa":
             rank = model.model.voices.rank + model.model.channels.rank
-            costs = stored + 4 * source.dense_bytes + 2 * rank**2
-            return cls(archive, Pool(lambda rows: source.read(archive[rows]), costs))
-        archive.header.require_kind(path, ["features"])
-        costs = COPIES_WHILE_SCORING * stored + 4 * source.dense_bytes
-        return cls(
-            archive,
-            Pool(lambda rows: (archive[rows].frames(), archive.utterances.durations[rows]), costs),
-        )
+            pool = Pool(
+                lambda rows: source.read(archive[rows]),
+                stored + 4 * source.dense_bytes + 2 * rank**2,
+            )
+        else:
+            archive.header.require_kind(path, ["features"])
+            costs, seconds = (
+                COPIES_WHILE_SCORING * stored + 4 * source.dense_bytes,
+                archive.utterances.durations,
+            )
+            pool = Pool(lambda rows: (archive[rows].frames(), seconds[rows]), costs)
+        return cls(path, archive.utterances, archive.skipped, pool)
 
-    @property
-    def ids(self) -> Strings:
-        return self.archive.utterances.ids
+    @classmethod
+    def _of_audio(
+        cls, model: ModelFile, path: PathLike, options: Enrolling, needed: Sequence[str] | None
+    ) -> "Material":
+        from svtool.stages.embedding import embed_utterances
+        from svtool.stages.extraction import chosen_utterances
+
+        utterances = chosen_utterances(path, options)
+        if needed is not None and options.channel != EACH:
+            rows = np.unique(require_ids(needed, "the trials", [u.id for u in utterances], path))
+            utterances = [utterances[row] for row in rows]
+        table, embeddings, skipped = embed_utterances(model.model, utterances, path, options)
+        costs = np.full(len(table), COPIES_WHILE_SCORING * embeddings[0].nbytes)
+        return cls(path, table, skipped, Pool(embeddings.__getitem__, costs))
 
     def find(self, wanted: Sequence[str], named_in: PathLike) -> Ints:
-        return require_ids(
-            wanted, named_in, self.ids.tolist(), self.archive.path, self.archive.skipped
-        )
+        return require_ids(wanted, named_in, self.table.ids.tolist(), self.path, self.skipped)
 
 
 def _plain_cosine(vectors: PathLike) -> ModelFile:
@@ -91,11 +108,11 @@ def _plain_cosine(vectors: PathLike) -> ModelFile:
     return ModelFile(vectors, header, Cosine())
 
 
-def _cohort(model: ModelFile, path: PathLike | None, prune: float) -> Cohort | None:
+def _cohort(model: ModelFile, path: PathLike | None, options: Enrolling) -> Cohort | None:
     if path is None:
         return None
-    material = Material.open(model, path, None, prune)
-    if len(table := material.archive.utterances) < 2:
+    material = Material.open(model, path, replace(options, subset=None))
+    if len(table := material.table) < 2:
         raise SvtoolError(f"A cohort needs many utterances, and {path} has one.")
     require_memory(material.pool.costs.sum() / 2, f"The cohort {path}", "Use a smaller one.")
     return Cohort(material.pool, np.where(table.speakers == "", table.ids, table.speakers))
@@ -109,9 +126,15 @@ class Sides:
     options: Enrolling
 
     @classmethod
-    def open(cls, model: PathLike | None, test: PathLike, options: Enrolling) -> "Sides":
+    def open(
+        cls,
+        model: PathLike | None,
+        test: PathLike,
+        options: Enrolling,
+        trials: Trials | None = None,
+    ) -> "Sides":
         given = (
-            load_model(model, *VECTOR_BACK_ENDS, "jfa", *FRAME_BACK_ENDS)
+            load_model(model, *VECTOR_BACK_ENDS, "jfa", "system", *FRAME_BACK_ENDS)
             if model
             else _plain_cosine(test)
         )
@@ -119,9 +142,13 @@ class Sides:
             raise SvtoolError(
                 "A relevance factor has a meaning here only for a UBM as the model. Leave it out."
             )
-        enrol = tests = Material.open(given, test, options.subset, options.prune)
+        models = trials.enrol_ids if trials and not options.enrol_map else None
         if options.enrol:
-            enrol = Material.open(given, options.enrol, None, options.prune)
+            tests = Material.open(given, test, options, trials.test_ids if trials else None)
+            enrol = Material.open(given, options.enrol, replace(options, subset=None), models)
+        else:
+            needed = [*models, *trials.test_ids] if trials and models else None
+            enrol = tests = Material.open(given, test, options, needed)
         return cls(given, enrol, tests, options)
 
     def scorer(self) -> Scorer:
@@ -133,7 +160,7 @@ class Sides:
             scorer = GmmUbm(scorer, options.part(Adapting), options.prune)
         if not options.norm:
             return scorer
-        z, t = (_cohort(self.model, path, options.prune) for path in options.cohorts)
+        z, t = (_cohort(self.model, path, options) for path in options.cohorts)
         return Normalised(scorer, options.norm, z, t, options.cohort_top, options.memory_bytes / 2)
 
     @property
@@ -168,5 +195,5 @@ class Sides:
             raise SvtoolError(
                 f"{self.model.path} holds no speakers. Give their utterances with --enrol."
             )
-        speakers, labels = self.enrol.archive.speaker_labels()
+        speakers, labels = self.enrol.table.speaker_labels(self.enrol.path)
         return speakers, self.enrol.pool, groups_of(labels)

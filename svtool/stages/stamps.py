@@ -31,7 +31,7 @@ def _files(path: Path) -> Iterator[Path]:
         )
 
 
-def _version(file: Path) -> tuple[str, int, int] | None:
+def file_version(file: Path) -> tuple[str, int, int] | None:
     if not os.path.exists(file):
         return None
     status = file.stat()
@@ -47,7 +47,7 @@ class Stamp:
     def of(
         cls, output: PathLike, command: str, options: dict[str, Any], inputs: Sequence[PathLike]
     ) -> "Stamp":
-        versions = [[_version(file) for file in _files(Path(path))] for path in inputs]
+        versions = [[file_version(file) for file in _files(Path(path))] for path in inputs]
         return cls(
             Path(output),
             fingerprint(__version__, command, options, list(map(str, inputs)), versions),
@@ -73,14 +73,14 @@ class Stamp:
         if self.output.is_dir():
             intact = all((self.output / name).exists() for name in kept["files"])
         else:
-            intact = kept["version"] == list(_version(self.output) or ())
+            intact = kept["version"] == list(file_version(self.output) or ())
         return kept["key"] == self.key and intact
 
     def write(self, seconds: float) -> None:
         made = [file for file in self._made() if not file.name.startswith(".")]
         record = {
             "key": self.key,
-            "version": _version(self.output),
+            "version": file_version(self.output),
             "files": [str(file.relative_to(self.output)) for file in made],
             "seconds": seconds,
             "bytes": sum(file.stat().st_size for file in made),

@@ -1,9 +1,9 @@
 """validate-data: every problem of a data directory, in one pass."""
 
 import hashlib
+import os
 from collections import Counter
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from svtool.compute.progress import progress
@@ -18,7 +18,7 @@ from svtool.options.base import PathLike
 from svtool.options.data import ValidateOptions
 from svtool.options.frontend import FrontendOptions
 from svtool.stages.base import refuse_overwrite, stage
-from svtool.stages.features import with_channel
+from svtool.stages.extraction import with_channel
 
 # Enough of a front end to find the voiced frames.
 PROBE = FrontendOptions(num_mel_bins=3, num_ceps=1, delta_order=0, cmn="none", frame_shift=25)
@@ -77,10 +77,27 @@ def _mark_duplicates(findings: list[Finding]) -> list[Finding]:
     return list(map(marked, findings))
 
 
-def shared_speakers(utterances: list[Utterance], other: PathLike) -> set[str]:
-    return {u.speaker for u in utterances if u.speaker} & {
-        u.speaker for u in read_data(other, allow_commands=True)
-    }
+def _mark_leaks(findings: list[Finding], held_out: PathLike) -> list[Finding]:
+    """Marks the speakers, and the stretches of audio, that the evaluation data have too."""
+
+    def place(u: Utterance) -> audio.Audio:
+        return replace(u.audio, location=os.path.abspath(u.audio.location))
+
+    others = read_data(held_out, allow_commands=True)
+    speakers, places = {u.speaker for u in others} - {""}, set(map(place, others))
+
+    def marked(finding: Finding) -> Finding:
+        if finding.utterance.speaker in speakers:
+            return replace(
+                finding, problem=f"its speaker, {finding.utterance.speaker}, is also in {held_out}"
+            )
+        return (
+            replace(finding, problem=f"its audio is also in {held_out}")
+            if place(finding.utterance) in places
+            else finding
+        )
+
+    return list(map(marked, findings))
 
 
 @stage()
@@ -106,11 +123,7 @@ def validate_data(data: PathLike, options: ValidateOptions = ValidateOptions()) 
             f if f.utterance.speaker else replace(f, problem="it has no speaker") for f in findings
         ]
     if options.held_out:
-        shared = shared_speakers(utterances, options.held_out)
-        leak = f"its speaker is also in {Path(options.held_out)}"
-        findings = [
-            replace(f, problem=leak) if f.utterance.speaker in shared else f for f in findings
-        ]
+        findings = _mark_leaks(findings, options.held_out)
     problems += [(f.utterance.id, f.problem) for f in findings if f.problem]
     clean = [f for f in findings if not f.problem]
     if options.fix:

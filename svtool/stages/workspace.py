@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from svtool.archives.models import load_model, save_model
 from svtool.archives.reader import Archive
 from svtool.compute.runner import LocalRunner, Runner
 from svtool.errors import SvtoolError
-from svtool.options.base import PathLike, Training
+from svtool.options.base import PathLike
+from svtool.options.cluster import Training
+from svtool.stages.stamps import file_version
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,34 @@ class Workspace:
         return self.folder / "scratch" / f"{name.replace(' ', '-')}-{index}.h5"
 
 
+# A stage that calls other stages lends them its cluster.
+_running: ContextVar[Runner | None] = ContextVar("running", default=None)
+
+
+@contextmanager
+def _runner(options: Training, output: Path) -> Iterator[Runner]:
+    if _running.get() or not options.cluster:
+        yield _running.get() or LocalRunner()
+        return
+    from svtool.compute.schedulers import require_extra
+
+    require_extra()
+    from svtool.compute.cluster import dask_runner
+
+    with dask_runner(options, output) as runner:
+        token = _running.set(runner)
+        try:
+            yield runner
+        finally:
+            _running.reset(token)
+
+
 @contextmanager
 def workspace(
     output: PathLike, options: Training, data: Sequence[Archive], *models: str
 ) -> Iterator[Workspace]:
     """Checkpoints outlive a failure, and serve only a run with the same inputs and options."""
-    versions = [
-        (os.stat(file).st_size, os.stat(file).st_mtime_ns) for a in data for file in a.files
-    ]
+    versions = [file_version(file) for a in data for file in a.files]
     key = hdf5.fingerprint(
         options.record(), models, versions, *(archive.places for archive in data)
     )
@@ -57,7 +80,8 @@ def workspace(
     for stale in set(home.glob("*")) - {home / key}:
         shutil.rmtree(stale, ignore_errors=True)
     try:
-        yield Workspace(home / key, LocalRunner(), options.memory_bytes)
+        with _runner(options, target) as runner:
+            yield Workspace(home / key, runner, options.memory_bytes)
         shutil.rmtree(home, ignore_errors=True)
     finally:
         shutil.rmtree(home / key / "scratch", ignore_errors=True)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from llreval.pav_rocch import PAV, ROCCH
+from llreval.quick_eval import scoreslabels_2_eer_cllr_mincllr
 from scipy.special import logit
 
 from svtool.errors import SvtoolError
@@ -46,3 +47,19 @@ def test_equal_scores_give_half():
 def test_one_class_is_refused(label, lacking):
     with pytest.raises(SvtoolError, match=lacking):
         Roc.of(np.arange(4.0), np.full(4, label))
+
+
+@pytest.mark.parametrize("case", [(5000, 2), (30, 1), (5000, 2, 0), (100, 20)])
+def test_cllr_equals_llrevals(case):
+    scores, labels = drawn(*case)
+    roc = Roc.of(scores, labels)
+    assert (roc.cllr, roc.min_cllr) == pytest.approx(
+        scoreslabels_2_eer_cllr_mincllr(scores, labels.astype(int))[1:], abs=1e-9
+    )
+
+
+def test_the_actual_cost_is_that_of_the_bayes_decision():
+    scores, labels = drawn(5000, 3)
+    accepted = scores >= np.log(0.99 / 0.1)
+    expected = np.mean(~accepted[labels]) + 9.9 * np.mean(accepted[~labels])
+    assert Roc.of(scores, labels).actual_dcf(Costs(costs="sre08")) == pytest.approx(expected)

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 
 from svtool.evaluation import significance
 from svtool.evaluation.detection import Roc
+from svtool.options.evaluation import Costs
 
 
 def test_the_papers_difference_is_significant_only_on_the_test_trials():
@@ -25,11 +26,13 @@ def test_a_replicate_is_the_eer_of_the_drawn_speakers_trials():
     speakers = significance.linked_speakers(enrol, test, targets)
     assert (speakers[0] == enrol // 5).all() and (speakers[1] == test // 5).all()
     found = significance.detection_replicates(
-        scores, targets, speakers, lambda roc: (roc.eer,), 5, seed=1
+        scores, targets, speakers, costs := Costs(costs="sre08"), 5, seed=1
     )
-    for eer, draws in zip(found[:, 0], significance.speaker_draws(12, 5, seed=1), strict=True):
+    for row, draws in enumerate(significance.speaker_draws(12, 5, seed=1)):
         times = (draws[speakers[0]] * np.where(targets, 1, draws[speakers[1]])).astype(int)
-        assert eer == pytest.approx(Roc.of(scores.repeat(times), targets.repeat(times)).eer)
+        roc = Roc.of(scores.repeat(times), targets.repeat(times))
+        expected = [roc.eer, roc.min_dcf(costs), roc.actual_dcf(costs), roc.cllr, roc.min_cllr]
+        assert [values[row] for values in found.values()] == pytest.approx(expected)
 
 
 def test_the_interval_of_accuracy_reflects_speakers_not_utterances():

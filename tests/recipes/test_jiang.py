@@ -6,7 +6,7 @@ import pytest
 import soundfile
 import soxr
 
-from tests.support import SVTOOL, process, readers, results, write
+from tests.support import SVTOOL, process, readers, results, save, write
 
 SMALL = {
     "ubm": "--components=8",
@@ -21,11 +21,6 @@ def recordings(part, speakers):
     for speaker, chapters in enumerate(readers(part, speakers, chapters=2, each=6).values()):
         for i, file in enumerate(file for chapter in chapters for file in chapter):
             yield speaker + 1, i // 3, i % 3, soundfile.read(file, frames=64_000, dtype="int16")[0]
-
-
-def save(path, samples, rate=16000):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, samples, rate, format="WAV")
 
 
 def kingline081(root):

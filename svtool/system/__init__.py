@@ -1,0 +1,1 @@
+"""A whole trained system in memory: audio in, decisions out."""

@@ -1,0 +1,265 @@
+"""Audio as users have it, through extract-mfcc."""
+
+import os
+import struct
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.support import dataset, features, process, refusal, require_program, save, svtool, write
+
+PLAIN = ["--vad", "none", "--cmn", "none", "--delta-order", 0]
+
+
+def extracted(folder, *options):
+    log = svtool("extract-mfcc", folder, folder.parent / "feats.h5", *options)
+    return features(folder.parent / "feats.h5"), log
+
+
+@pytest.fixture
+def data(tmp_path, speech):
+    save(tmp_path / "data/clean.wav", speech)
+    return tmp_path / "data"
+
+
+def test_lossless_formats_give_the_same_features(data, speech):
+    forms = [("WAV", s) for s in ("PCM_24", "PCM_32", "FLOAT", "DOUBLE")]
+    forms += [("WAVEX", "PCM_16"), ("RF64", "PCM_16"), ("FLAC", "PCM_16"), ("NIST", "PCM_16")]
+    for container, subtype in forms:
+        ending = {"FLAC": "FLAC", "NIST": "SPH"}.get(container, "WAV")
+        save(
+            data / f"{container}-{subtype}.{ending}",
+            speech / 32768,
+            subtype=subtype,
+            format=container,
+        )
+    found, _ = extracted(data)
+    assert len(found) == 9
+    for frames in found.values():
+        assert_array_equal(frames, found["clean"])
+
+
+def test_lossy_formats_are_read(data, speech):
+    require_program("ffmpeg")
+    for subtype in ("PCM_U8", "ULAW", "ALAW", "GSM610"):
+        save(data / f"{subtype}.wav", speech, subtype=subtype)
+    for ending in ("MP3", "opus", "M4A", "ogg", "aac", "webm"):
+        process("ffmpeg", "-v", "error", "-i", data / "clean.wav", data / f"{ending}.{ending}")
+    found, _ = extracted(data, *PLAIN)
+    assert len(found) == 11
+    for frames in found.values():
+        assert len(frames) == pytest.approx(len(found["clean"]), abs=16)
+        assert frames[:, 0].max() == pytest.approx(found["clean"][:, 0].max(), abs=0.5)
+
+
+def shortened(samples):
+    """A SPHERE file in shorten's format 2, with no prediction: each sample in a Rice code."""
+
+    def rice(value, width):
+        return (
+            "0" * (value >> width) + "1" + (format(value % 2**width, f"0{width}b") if width else "")
+        )
+
+    def number(value):
+        return rice(value.bit_length(), 2) + rice(value, value.bit_length())
+
+    header = (
+        b"NIST_1A\n   1024\nsample_count -i %d\nsample_n_bytes -i 2\nchannel_count -i 1\nsample_rate -i 16000\n"
+        % len(samples)
+    )
+    header += (
+        b"sample_byte_format -s2 01\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n"
+    )
+    # Signed 16-bit, one channel, blocks of 256, no LPC, no running mean, nothing skipped.
+    bits = "".join(map(number, (5, 1, 256, 0, 0, 0)))
+    for block in samples.reshape(-1, 256).tolist():
+        bits += (
+            rice(0, 2)
+            + rice(10, 3)
+            + "".join(rice(2 * x if x >= 0 else -2 * x - 1, 11) for x in block)
+        )
+    bits += rice(4, 2)
+    bits += "0" * (-len(bits) % 32)
+    return header.ljust(1024) + b"ajkg\x02" + int(bits, 2).to_bytes(len(bits) // 8)
+
+
+def test_shorten_sphere_needs_ffmpeg_and_says_so(data, speech, monkeypatch):
+    require_program("ffmpeg")
+    save(data / "clean.wav", speech[:25600])
+    write(data / "short.sph", shortened(speech[:25600]))
+    found, _ = extracted(data)
+    assert_array_equal(found["short"], found["clean"])
+    monkeypatch.setenv("PATH", "")
+    assert "needs the ffmpeg program" in refusal("extract-mfcc", data, data.parent / "feats.h5")
+
+
+def test_a_playlist_in_disguise_opens_no_other_file(data):
+    require_program("ffmpeg")
+    write(data / "list.aac", "ffconcat version 1.0\nfile clean.wav\n")
+    found, _ = extracted(data, "--max-skipped", 0.5)
+    assert list(found) == ["clean"]
+
+
+@pytest.mark.parametrize("length", [0, 0xFFFFFFFF, 0x7FFFF000])
+def test_a_wav_from_a_pipe_gives_all_its_samples(data, length):
+    whole, field = (data / "clean.wav").read_bytes(), struct.pack("<I", length)
+    write(data / "piped.wav", whole[:4] + field + whole[8:40] + field + whole[44:])
+    found, _ = extracted(data)
+    assert_array_equal(found["piped"], found["clean"])
+
+
+def test_unusable_recordings_are_skipped_with_their_reasons(data, speech):
+    require_program("ffmpeg")
+    save(data / "tiny.wav", speech[:171])
+    save(data / "none.wav", speech[:0])
+    save(data / "zeros.wav", 0 * speech)
+    save(data / "offset.wav", 0 * speech + 500)
+    save(data / "nan.wav", np.r_[speech / 32768, np.nan], subtype="FLOAT")
+    write(data / "junk.wav", b"not audio at all")
+    write(data / "nothing.wav", b"")
+    (data / "gone.wav").symlink_to("nowhere")
+    reasons = {
+        "tiny": "shorter than one frame",
+        "none": "no samples",
+        "zeros": "silent",
+        "offset": "silent",
+    }
+    reasons |= {"nan": "NaN", "junk": "unreadable", "nothing": "empty", "gone": "No such file"}
+    for ending, container in {
+        "wav": "WAV",
+        "flac": "FLAC",
+        "sph": "NIST",
+        "aiff": "AIFF",
+        "ogg": "OGG",
+        "rf64": "RF64",
+    }.items():
+        path = save(data / f"cut-{ending}.{ending}", speech, format=container)
+        write(path, path.read_bytes()[: path.stat().st_size * 2 // 3])
+        reasons[f"cut-{ending}"] = "truncated"
+    found, log = extracted(data, "--max-skipped", 1)
+    skipped = svtool("info", data.parent / "feats.h5", "--json")["skipped"]
+    assert list(found) == ["clean"] and skipped.keys() == reasons.keys()
+    for name, reason in reasons.items():
+        assert reason in skipped[name] and f"Skipped {name}: {skipped[name]}" in log
+
+
+def test_over_five_percent_skipped_fails_the_stage(data, speech):
+    for n in range(18):
+        save(data / f"{n}.wav", speech[:8000])
+    write(data / "bad.wav", b"")
+    assert len(extracted(data)[0]) == 19
+    (data / "0.wav").unlink()
+    assert "1 of the 19" in refusal("extract-mfcc", data, data.parent / "feats.h5")
+    assert len(dataset(data.parent / "feats.h5", "ids")) == 19
+
+
+def test_mixed_rates_are_resampled_and_counted(data, speech):
+    for rate in (8000, 44100, 48000):
+        save(
+            data / f"{rate}.wav", soxr.resample(speech / 32768, 16000, rate), rate, subtype="FLOAT"
+        )
+    found, log = extracted(data, *PLAIN, "--high-freq", 7000)
+    assert (
+        "1 from 8000 Hz, 1 from 44100 Hz, 1 from 48000 Hz" in log
+        and "1 recordings are narrow-band" in log
+    )
+    assert found["8000"].shape == found["clean"].shape
+    assert (
+        np.abs(found["44100"] - found["clean"]).mean()
+        < 0.02
+        > np.abs(found["48000"] - found["clean"]).mean()
+    )
+
+
+def test_two_microphones_on_one_voice_are_mixed_down(data, speech):
+    voice = speech / 32768
+    far = (
+        0.3 * np.roll(voice, 50)
+        + 0.1 * np.roll(voice, 700)
+        + 1e-3 * np.random.default_rng(0).normal(size=len(voice))
+    )
+    for name, other in {"same": voice, "inverted": -voice, "dead": 0 * voice, "far": far}.items():
+        save(data / f"{name}.wav", np.column_stack([voice, other]), subtype="FLOAT")
+    found, _ = extracted(data, *PLAIN)
+    for name in ("same", "inverted", "dead"):
+        assert_allclose(found[name], found["clean"], atol=1e-3)
+    assert np.corrcoef(found["far"][:, 0], found["clean"][:, 0])[0, 1] > 0.9
+
+
+def test_the_sides_of_a_call_must_be_named(tmp_path, speech):
+    data, sides = (
+        tmp_path / "data",
+        np.column_stack([np.r_[speech, 0 * speech], np.r_[0 * speech, speech[::-1]]]),
+    )
+    save(data / "s/call.wav", sides)
+    assert "--channel" in refusal("extract-mfcc", data, tmp_path / "feats.h5")
+    each, _ = extracted(data, "--channel", "each")
+    assert dataset(tmp_path / "feats.h5", "speakers") == ["s-A", "s-B"]
+    assert_array_equal(extracted(data, "--channel", 2)[0]["s/call"], each["s/call-B"])
+    write(data / "wav.scp", f"call {data}/s/call.wav\n")
+    write(data / "segments", f"a call 0 -1 0\nb call 0 {len(sides) / 16000 + 0.4} B\n")
+    listed, _ = extracted(data, "--channel", 1)
+    assert_array_equal(listed["a"], each["s/call-A"])
+    assert_array_equal(listed["b"], each["s/call-B"])
+    write(data / "segments", f"b call 0 {len(sides) / 16000 + 0.6} B\n")
+    assert "past the end" in refusal("extract-mfcc", data, tmp_path / "feats.h5")
+
+
+def test_a_command_runs_only_when_allowed(data, tmp_path):
+    write(
+        data / "wav.scp",
+        f"clean {data}/clean.wav\npiped touch {tmp_path}/ran; cat {data}/clean.wav |\n",
+    )
+    assert "--allow-commands" in refusal("extract-mfcc", data, tmp_path / "feats.h5")
+    svtool("subset-data", data, tmp_path / "copy", "--per-speaker", 5)
+    assert not (tmp_path / "ran").exists()
+    found, _ = extracted(tmp_path / "copy", "--allow-commands")
+    assert_array_equal(found["piped"], found["clean"])
+    write(data / "wav.scp", "piped ls /no/such/thing | cat |\n")
+    assert "No such file" in refusal(
+        "extract-mfcc", data, tmp_path / "feats.h5", "--allow-commands"
+    )
+
+
+def test_a_header_that_claims_a_huge_length_is_refused(data):
+    flac = bytearray(save(data / "huge.flac", np.zeros(100)).read_bytes())
+    flac[21] |= 0x0F  # the top bits of the number of samples
+    write(data / "huge.flac", bytes(flac))
+    assert "limit of 24 hours" in refusal("extract-mfcc", data, data.parent / "feats.h5")
+
+
+def test_hidden_files_are_not_audio_and_odd_names_are_kept(data, speech):
+    for name in (".DS_Store", "._clean.wav", "__MACOSX/a/._x.wav", ".git/x.wav", "notes.txt"):
+        write(data / name, b"junk")
+    save(data / "José 声/007 <a>.b.Wav", speech, format="WAV")
+    assert list(extracted(data)[0]) == ["José 声/007 <a>.b", "clean"]
+    save(data / "clean.flac", speech)
+    assert "would both be clean" in refusal("extract-mfcc", data, data.parent / "feats.h5")
+    assert "also an input" in refusal("extract-mfcc", data, data / "clean.wav")
+
+
+@pytest.mark.parametrize("cmn", ["utterance", "sliding"])
+def test_a_long_recording_takes_the_memory_of_a_short_one_plus_its_features(
+    data, tmp_path, speech, cmn
+):
+    code = "import sys, svtool.cli.main as m; m.run(sys.argv[1:]); print(open('/proc/self/status').read())"
+
+    def peak():
+        given = "extract-mfcc", data, tmp_path / "feats.h5", "--vad", "none", "--cmn", cmn
+        return 1024 * int(
+            process(sys.executable, "-c", code, *given).stdout.split("VmHWM:")[1].split()[0]
+        )
+
+    if sys.platform != "linux":
+        pytest.skip("reads /proc")
+    short = min(peak(), peak())
+    with soundfile.SoundFile(data / "clean.wav", "w", 16000, 1) as file:
+        for _ in range(3 * 3600 * 16000 // len(speech)):
+            file.write(speech)
+    assert peak() < short + 1.25 * os.path.getsize(tmp_path / "feats.h5")
+    for path in (data / "clean.wav", tmp_path / "feats.h5"):
+        path.unlink()

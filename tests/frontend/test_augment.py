@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from svtool.frontend import augment
+from tests.support import dataset, features, refusal, save, svtool, write
+
+RNG = np.random.default_rng(0)
+
+
+def test_filtering_in_blocks_is_convolution():
+    samples, response = RNG.normal(size=9000).astype("f4"), RNG.normal(size=300)
+    blocks = augment._filtered(np.split(samples, [10, 10, 150, 5000]), response)
+    assert_allclose(np.concatenate(list(blocks)), np.convolve(samples, response)[:9000], atol=1e-3)
+
+
+@pytest.mark.parametrize("codec", augment.CODECS)
+def test_the_telephone_keeps_only_its_band(codec):
+    heard = augment._telephoned(RNG.normal(size=32_000).astype("f4"), 16000, codec)
+    power = np.abs(np.fft.rfft(heard, 16000)) ** 2
+    assert power[4200:].mean() < 1e-3 * power[500:3000].mean()
+
+
+def test_copies_know_their_source_and_other_speeds_are_other_speakers(trained, tmp_path):
+    given = "extract-mfcc", trained / "eval", "--augment", 3, "--vad", "none"
+    svtool(*given, tmp_path / "all.h5")
+    assert dataset(tmp_path / "all.h5", "ids")[:4] == [
+        "voice02-00",
+        *(f"voice02-00#0{n}" for n in "123"),
+    ]
+    assert dataset(tmp_path / "all.h5", "speakers")[:4] == [
+        "voice02",
+        "voice02",
+        "voice02#speed0.9",
+        "voice02#speed1.1",
+    ]
+    assert dataset(tmp_path / "all.h5", "sources")[:4] == ["voice02-00"] * 4
+    assert_allclose(
+        dataset(tmp_path / "all.h5", "durations")[:4], 4 / np.array([1, 1, 0.9, 1.1]), atol=0.03
+    )
+
+    one = write(tmp_path / "one", "voice05-01\n")
+    svtool(*given, tmp_path / "alone.h5", "--subset", one)
+    svtool(*given, tmp_path / "reseeded.h5", "--subset", one, "--seed", 1)
+    svtool("merge", tmp_path / "all.h5", tmp_path / "narrowed.h5", "--subset", one)
+    assert_array_equal(
+        dataset(tmp_path / "alone.h5", "frames"), dataset(tmp_path / "narrowed.h5", "frames")
+    )
+    assert not np.allclose(
+        *(features(tmp_path / name)["voice05-01#01"] for name in ("alone.h5", "reseeded.h5"))
+    )
+
+
+def test_the_users_noises_and_rooms_are_used(trained, tmp_path):
+    tone, echo = (
+        np.sin(2 * np.pi * 3000 * np.arange(16000) / 16000).astype("f4"),
+        np.eye(1, 4001, 4000)[0] + np.eye(1, 4001)[0],
+    )
+    click = np.eye(1, 16000, dtype="f4")[0]
+    heard = [
+        np.concatenate(list(augment.Augmenter(16000, 0, [tone], [echo])([click], str(n))))
+        for n in range(12)
+    ]
+    assert sum(np.abs(np.fft.rfft(x)).argmax() == 3000 for x in heard) > 4
+    assert sum(abs(x[4000] / x[0] - 1) < 0.01 for x in heard) > 2
+
+    save(tmp_path / "noises/tone.wav", tone / 2, 44100)
+    given = "extract-mfcc", trained / "eval", "--augment", 1
+    svtool(*given, tmp_path / "own.h5", "--noise-folder", tmp_path / "noises")
+    svtool(*given, tmp_path / "synthetic.h5")
+    assert not np.array_equal(
+        dataset(tmp_path / "own.h5", "frames"), dataset(tmp_path / "synthetic.h5", "frames")
+    )
+    write(tmp_path / "nothing/notes.txt", "")
+    assert "holds no audio" in refusal(
+        *given, tmp_path / "x.h5", "--rir-folder", tmp_path / "nothing"
+    )

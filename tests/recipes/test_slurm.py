@@ -1,0 +1,66 @@
+"""A recipe on a real one-node Slurm, in folders whose names a shell would mangle."""
+
+import os
+import shutil
+import subprocess
+import time
+
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.support import CHECKOUT, SVTOOL, process, require, scores, write
+
+ODD = 'it\'s a "声" $HOME `x`'
+
+
+@pytest.fixture
+def slurm(tmp_path_factory):
+    require(
+        all(
+            shutil.which(p, path=f"{os.environ['PATH']}:/usr/sbin") for p in ("slurmctld", "munged")
+        ),
+        "Slurm",
+    )
+    folder = tmp_path_factory.mktemp("slurm")
+    with subprocess.Popen([CHECKOUT / "scripts/local-slurm", folder]) as daemons:
+        while not (folder / "ready").exists():
+            assert daemons.poll() is None
+            time.sleep(0.1)
+        yield {**os.environ, "SLURM_CONF": str(folder / "slurm.conf")}
+        daemons.terminate()
+
+
+def test_slurm_gives_the_local_scores_and_a_rerun_does_only_what_failed(slurm, tmp_path):
+    conf, work = tmp_path / ODD / "conf", tmp_path / ODD / "on slurm"
+    write(conf / "voices.conf", "--speakers=18\n--utterances=6\n--seconds=2\n")
+    write(conf / "ubm.conf", "--components=4\n")
+    write(conf / "tvm.conf", "--rank=8\n--iters=2\n")
+    write(conf / "cluster.conf", "--queue=main\n--job-memory=1G\n--interface=lo\n")
+    recipe = [*SVTOOL, "recipe", "demo", "--systems", "ivector-plda", "--conf", conf]
+    process(*recipe, tmp_path / ODD / "local")
+    on_slurm = [*recipe, "--cmd", "slurm", "--nj", 3, work]
+
+    # A recording that is unreadable for a while, as on a failing disk, makes one shard fail.
+    process(*on_slurm, "--stop-stage", 0, env=slurm)
+    write(conf / "mfcc.conf", "--max-skipped=0\n")
+    victim = work / "data/wav/voice09-00.wav"
+    audio, stat = victim.read_bytes(), victim.stat()
+    write(victim, b"JUNK" + audio[4:])
+    os.utime(victim, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    failed = process(*on_slurm, env=slurm, check=False)
+    assert failed.returncode and "Shard 2/3 of extract-mfcc failed in job" in failed.stderr, (
+        failed.stderr
+    )
+    assert "voice09-00" in failed.stderr.split("feats.train.h5.2.log")[1]
+
+    write(victim, audio)
+    os.utime(victim, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    log = process(*on_slurm, env=slurm).stderr
+    assert "Submitting shards 2 of 3" in log and "Submitting 3 workers" in log
+    assert len(list((work / "feats/train.h5").iterdir())) == 3
+    assert_allclose(
+        *(scores(w / "ivector-plda/eval.scores") for w in (work, work.with_name("local"))),
+        rtol=1e-3,
+        atol=1e-3,
+    )
+    assert "Submitting" not in process(*on_slurm, env=slurm).stderr
