@@ -1,17 +1,16 @@
 """The i-vector system from WAV files to scores, in Kaldi and in svtool."""
 
 import json
-import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from benchmarks.timing import CHECKOUT, Timing, print_table, svtool, timed, warm
+from benchmarks.timing import CHECKOUT, Timing, fresh, print_table, svtool, timed, warm
 
 
 def _stages(
     speech: Path, components: int, rank: int, *narrow: object
 ) -> dict[str, list[list[object]]]:
-    """svtool's commands, under the names of the peer's stages."""
+    """svtool's commands, under the names of the peer's stages. Like the peer, it leaves Ψ fixed."""
     frontend = ["--config", CHECKOUT / "conf/mfcc-kaldi.conf", *narrow]
     return {
         "features": [
@@ -19,8 +18,18 @@ def _stages(
         ],
         "ubm": [["train-ubm", "train.h5", "ubm.h5", "--components", components]],
         "tvm": [
-            ["extract-stats", "ubm.h5", "train.h5", "stats.h5"],
-            ["train-tvm", "ubm.h5", "stats.h5", "tvm.h5", "--rank", rank, "--iters", 5],
+            ["extract-stats", "ubm.h5", "train.h5", "stats.h5", "--no-second-order"],
+            [
+                "train-tvm",
+                "ubm.h5",
+                "stats.h5",
+                "tvm.h5",
+                "--rank",
+                rank,
+                "--iters",
+                5,
+                "--no-update-variances",
+            ],
         ],
         "extract": [
             ["extract-vectors", "tvm.h5", "stats.h5", "train.ivector.h5"],
@@ -31,12 +40,6 @@ def _stages(
             ["score", "eval.ivector.h5", speech / "eval/trials", "scores", "--model", "plda.h5"]
         ],
     }
-
-
-def _fresh(folder: Path) -> Path:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    return folder
 
 
 def _compile_kernels(speech: Path, work: Path) -> None:
@@ -56,15 +59,15 @@ def _eer(scores: Path, speech: Path) -> float:
 def run(speech: Path, arguments: Namespace) -> None:
     wavs = [wav for name in ("train", "eval") for wav in (speech / name).rglob("*.wav")]
     components, rank = arguments.components, arguments.rank
-    _compile_kernels(speech, _fresh(arguments.work / "svtool"))
+    _compile_kernels(speech, fresh(arguments.work / "svtool"))
 
-    theirs = _fresh(arguments.work / "kaldi")
+    theirs = fresh(arguments.work / "kaldi")
     warm(wavs)
     peer = [arguments.shared / "peers/kaldi-ivector", speech / "train", speech / "eval", theirs]
     report = timed(peer, COMPONENTS=components, RANK=rank, TVM_ITERS=5).output
     kaldi = {name: float(value) for name, value in map(str.split, report.splitlines())}
 
-    ours = _fresh(arguments.work / "svtool")
+    ours = fresh(arguments.work / "svtool")
     warm(wavs)
     stages = _stages(speech, components, rank)
     timings: dict[str, list[Timing]] = {

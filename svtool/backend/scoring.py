@@ -32,12 +32,12 @@ class Pool:
     ) -> Iterator[tuple[slice, Side]]:
         """Blocks of models, each enrolled from one group of utterances."""
         costs = np.array([self.costs[group].sum() for group in groups])
-        for block in weighted_slices(costs, budget):
+        for block in progress(weighted_slices(costs, budget), "enrolments"):
             sizes = np.array([len(group) for group in groups[block]])
             yield block, scorer.enrol(self.read(np.concatenate(groups[block])), sizes)
 
     def tests(self, scorer: Scorer, rows: Ints, budget: float) -> Iterator[tuple[slice, Side]]:
-        for block in weighted_slices(self.costs[rows], budget):
+        for block in progress(weighted_slices(self.costs[rows], budget), "tests"):
             yield block, scorer.test(self.read(rows[block]))
 
 
@@ -51,7 +51,8 @@ def score_pairs(scorer: Scorer, enrol: Side, test: Side, models: Ints, tests: In
         return scorer.pairs(enrol, test, models[part], tests[part])
 
     step = min(PAIRS_PER_TASK, max(1024, -(-len(models) // 8)))
-    return np.concatenate(list(thread_map(task, slices(len(models), step))))
+    parts = list(slices(len(models), step))
+    return np.concatenate(list(progress(thread_map(task, parts), "scoring", len(parts))))
 
 
 def score_trials(
@@ -66,7 +67,7 @@ def score_trials(
     """Scores model `groups[models[i]]` against utterance `tests[i]` of the test pool, for each i."""
     scores, order = np.empty(len(models)), np.argsort(models, kind="stable")
     ends = np.concatenate([[0], np.cumsum(np.bincount(models, minlength=len(groups)))])
-    for block, enrol in progress(enrol_pool.enrolments(scorer, groups, budget / 2), "scoring"):
+    for block, enrol in enrol_pool.enrolments(scorer, groups, budget / 2):
         trials = order[ends[block.start] : ends[block.stop]]
         wanted = np.bincount(tests[trials], minlength=len(test_pool.costs)) > 0
         place = (np.cumsum(wanted) - 1)[tests[trials]]
@@ -89,7 +90,7 @@ def best_models(
     rows, top = np.arange(len(test_pool.costs)), min(top, len(groups))
     models, scores = np.zeros((len(rows), top), int), np.full((len(rows), top), -np.inf)
     for block, enrol in enrol_pool.enrolments(scorer, groups, budget / 2):
-        for part, test in progress(test_pool.tests(scorer, rows, budget / 2), "classifying"):
+        for part, test in test_pool.tests(scorer, rows, budget / 2):
             for strip in slices(len(test), max(1, CELLS_PER_STRIP // len(enrol))):
                 own = rows[part][strip]
                 pooled = np.hstack([scores[own], scorer.matrix(enrol, test[strip]).T])

@@ -9,6 +9,7 @@ from svtool.arrays import Floats, Ints, Strings, offsets_of, slices
 from svtool.backend.scatter import Labelled
 from svtool.backend.scorer import DotScorer, Side
 from svtool.backend.transforms import Chain, apply_chain
+from svtool.compute.progress import progress
 from svtool.compute.threads import thread_map
 
 COLUMNS_PER_PRODUCT = 4096  # of the background, widened to float64 at a time
@@ -58,7 +59,9 @@ class Svm(DotScorer):
 
     def with_speakers(self, names: Strings, labels: Ints) -> "Svm":
         fitted = thread_map(lambda k: _fit(self.kernel, labels == k, self.cost), range(len(names)))
-        coefficients, biases = map(np.array, zip(*fitted, strict=True))
+        coefficients, biases = map(
+            np.array, zip(*progress(fitted, "SVMs", len(names)), strict=True)
+        )
         return replace(self, speakers=names, weights=self._collapse(coefficients), biases=biases)
 
     def enrol(self, items: np.ndarray, sizes: Ints) -> Side:
@@ -85,7 +88,8 @@ class Svm(DotScorer):
 
         order = np.argsort(sizes, kind="stable")
         shared, own, biases = (
-            np.array(p)[np.argsort(order)] for p in zip(*thread_map(train, order), strict=True)
+            np.array(p)[np.argsort(order)]
+            for p in zip(*progress(thread_map(train, order), "SVMs", len(order)), strict=True)
         )
         return Side(self._collapse(shared) + own, biases)
 

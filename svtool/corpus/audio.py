@@ -242,9 +242,8 @@ def measure(audio: Audio) -> tuple[float, int]:
             with soundfile.SoundFile(audio.location) as sound:
                 seconds, rate = sound.frames / sound.samplerate, sound.samplerate
         except soundfile.LibsndfileError:
-            seconds = os.path.getsize(audio.location) / (
-                32_000 if audio.location.lower().endswith(".wav") else 8000
-            )
+            usual_bytes_per_second = 32_000 if audio.location.lower().endswith(".wav") else 8000
+            seconds = os.path.getsize(audio.location) / usual_bytes_per_second
     end = min(seconds, limits.RECORDING_HOURS * 3600) if audio.end is None else audio.end
     return max(end - audio.start, 0.01), rate
 

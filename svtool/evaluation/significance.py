@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from svtool.arrays import Flags, Floats, Ints
+from svtool.compute.progress import progress
 from svtool.evaluation.detection import Roc
 from svtool.options.evaluation import Costs
 
@@ -34,7 +35,7 @@ def proportions_test(first: float, second: float, trials: int) -> dict[str, Any]
 def speaker_draws(speakers: int, replicates: int, seed: int) -> Iterator[Floats]:
     """How often each speaker is drawn, in each replicate. One seed pairs two systems' replicates."""
     rng = np.random.default_rng(seed)
-    for _ in range(replicates):
+    for _ in progress(range(replicates), "resampling"):
         yield np.bincount(rng.integers(speakers, size=speakers), minlength=speakers).astype(float)
 
 

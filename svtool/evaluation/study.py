@@ -64,7 +64,7 @@ def sweep_points(results: Results) -> list[Point]:
 
 def _sweep_figure(points: list[Point], backend: str) -> Figure:
     swept = [axis for axis in AXIS_NAMES if any(p.axis == axis for p in points)]
-    figure, verifying = new_figure(len(swept)), "eer" in points[0].metrics
+    figure, verifying = new_figure(len(swept), width=6), "eer" in points[0].metrics
     for axes, axis in zip(figure.axes, swept, strict=True):
         for i, kind in enumerate(dict.fromkeys(p.kind for p in points if p.axis == axis)):
             line = sorted(
@@ -76,7 +76,7 @@ def _sweep_figure(points: list[Point], backend: str) -> Figure:
         axes.set(ylabel="EER (%)" if verifying else "accuracy (%)", title=f"Back end: {backend}")
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.minorticks_off()
-        axes.legend()
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 
@@ -134,7 +134,7 @@ def _significance_figure(trials: int) -> Figure:
         xlabel="error rate of the better system (%)",
         ylabel="least significant difference at 95 % (points)",
     )
-    figure.axes[0].legend(fontsize="small")
+    figure.legend(fontsize="small", loc="outside upper center", ncols=2)
     return figure
 
 

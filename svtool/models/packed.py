@@ -63,7 +63,7 @@ def _solve(
     signs: Floats,
     log_determinants: Floats,
 ) -> bool:
-    potrf, potrs, trtri, trmm, lauum = routines
+    potrf, potrs, trsv, trtri, trmm, lauum = routines
     # Fortran takes every argument by address, and reads our upper triangle as its lower one.
     a, n, one = square.ctypes.data, sizes.ctypes.data, signs.ctypes.data
     lower = left = letters.ctypes.data
@@ -83,7 +83,12 @@ def _solve(
             return False
         for i in range(size):
             log_determinants[item] += 2 * np.log(square[i, i])
-        potrs(lower, n, right_sides, a, n, sides[item].ctypes.data, n, info)
+        side = sides[item].ctypes.data
+        if sizes[1] > 1:
+            potrs(lower, n, right_sides, a, n, side, n, info)
+        else:  # potrs would first repack the whole triangle
+            trsv(lower, plain, plain, n, a, n, side, right_sides)
+            trsv(lower, plain + np.uint64(1), plain, n, a, n, side, right_sides)
         if not moments:
             continue
         for step in range(len(plan)):
@@ -116,6 +121,7 @@ def solve(matrices: Floats, sides: Floats, ridge: float, moments: bool = False) 
     routines = (
         _routine(cython_lapack, "spotrf", 5),
         _routine(cython_lapack, "spotrs", 8),
+        _routine(cython_blas, "strsv", 8),
         _routine(cython_lapack, "strtri", 6),
         _routine(cython_blas, "strmm", 11),
         _routine(cython_lapack, "slauum", 5),
@@ -123,7 +129,7 @@ def solve(matrices: Floats, sides: Floats, ridge: float, moments: bool = False) 
     scratch = (
         _inversion_plan(size),
         np.zeros((size, size), np.float32),
-        np.array(list(b"LRN"), np.uint8),
+        np.array(list(b"LRNT"), np.uint8),
         np.array([size, sides.shape[1], 0], np.int32),
         np.array([1, -1], np.float32),
     )

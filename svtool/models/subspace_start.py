@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from svtool.arrays import Floats
+from svtool.compute.products import add_product, product
 from svtool.compute.sums import Accumulator, Sums
 from svtool.models.statistics import Statistics
-from svtool.models.subspace import Subspace, add_product, product
+from svtool.models.subspace import Subspace
 
 PRIOR_COUNT = 4  # keeps a barely visited component from weighing like a well visited one
 PASSES = 2

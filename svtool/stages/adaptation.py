@@ -21,7 +21,7 @@ from svtool.options.system import AdaptOptions
 from svtool.stages.base import stage
 from svtool.stages.embedding import embed_utterances
 from svtool.stages.extraction import chosen_utterances
-from svtool.system import fitting
+from svtool.system import fitting, holdout
 from svtool.system.fusion import System
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def _recalibrated(
     system: System, utterances: Sequence[Utterance], embeddings: Floats, seed: int
 ) -> tuple[System, dict[str, Any]]:
     """A new scale and offset, kept only if they do better on speakers who were left out."""
-    trials = fitting.held_out_trials(utterances)
+    trials = holdout.held_out_trials(utterances)
     targets = trials.targets
     assert targets is not None
     sides = system.enrol(embeddings, np.ones(len(embeddings), int)), system.test(embeddings)
@@ -56,7 +56,7 @@ def _recalibrated(
         np.array([u.speaker for u in utterances]),
     )
     validated = llrs.copy()
-    for held_out in fitting.speaker_folds(
+    for held_out in holdout.speaker_folds(
         utterances, min(MOST_FOLDS, len(repeated_speakers(utterances))), seed
     ):
         inside = np.isin(speakers, list(held_out))

@@ -53,7 +53,9 @@ def holds_only_parts(folder: Path) -> bool:
     return bool(names) and all(name.endswith(".h5") for name in names)
 
 
-def stage(writes: str | None = None) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def stage(
+    writes: str | None = None, not_a_path: str = ""
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Marks a stage. `writes` names its output parameter; every other path is an input."""
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
@@ -63,6 +65,7 @@ def stage(writes: str | None = None) -> Callable[[Callable[P, R]], Callable[P, R
             bound.apply_defaults()
             arguments = dict(bound.arguments)
             options = arguments.pop("options", Options())
+            arguments.pop(not_a_path, None)
             if output := writes and arguments.pop(writes):
                 given = [v if isinstance(v, list | tuple) else [v] for v in arguments.values()]
                 inputs = [

@@ -62,7 +62,7 @@ def _write_corpus(corpus: preparers.Corpus, out: Path) -> None:
         log.info("%s: %s trials%s", name, f"{len(trials):,}", paper(name))
 
 
-@stage(writes="out")
+@stage(writes="out", not_a_path="corpus")
 def prepare(
     corpus: str, root: PathLike, out: PathLike, options: PrepareOptions = PrepareOptions()
 ) -> None:

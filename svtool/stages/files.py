@@ -93,5 +93,6 @@ def publish_parts(folder: Path, output: Path) -> None:
     if output.exists():
         if output.is_dir() and not holds_only_parts(output):
             raise SvtoolError(f"Cannot write {output}: it is a folder with other files in it.")
-        output.rename(folder.with_name("replaced"))
+        (replaced := folder.with_name("replaced")).mkdir()
+        output.rename(replaced / output.name)
     folder.rename(output)

@@ -1,3 +1,4 @@
+import os
 import shlex
 import sys
 
@@ -65,3 +66,22 @@ def test_a_bad_line_of_an_option_file_is_named(tmp_path, line):
 )
 def test_errors_are_short_and_name_the_cause(arguments, named):
     assert named in refusal(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("train-u", "train-ubm"),
+        ("train-ubm --comp", "--components"),
+        ("extract-mfcc --cmn sl", "sliding"),
+        ("recipe vox", "voxceleb1"),
+    ],
+)
+def test_bash_completes(typed, offered):
+    script = f"""eval "$(_SVTOOL_COMPLETE=bash_source svtool)"
+    COMP_WORDS=(svtool {typed}) COMP_CWORD={len(typed.split())}
+    _svtool_completion svtool && echo "${{COMPREPLY[@]}}\""""
+    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    assert process("bash", "-c", script, env={**os.environ, "PATH": path}).stdout.split() == [
+        offered
+    ]

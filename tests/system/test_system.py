@@ -13,7 +13,7 @@ from svtool import SvtoolError
 from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance
 from svtool.corpus.sessions import with_sessions
-from svtool.stages import training
+from svtool.stages import members
 from tests.support import SVTOOL, dataset, refusal, save, scores, svtool, write
 
 
@@ -196,13 +196,13 @@ def test_long_telephone_recordings_are_cut_and_no_held_out_speaker_is_trained_on
                 soxr.resample(np.tile(samples, 1 + 7 * session), 2, 1),
                 8000,
             )
-    subsets, train_tvm = [], training.train_tvm
+    subsets, train_tvm = [], members.train_tvm
 
     def watched(*arguments):
         subsets.append(arguments[3].subset.read_text().split())
         train_tvm(*arguments)
 
-    monkeypatch.setattr(training, "train_tvm", watched)
+    monkeypatch.setattr(members, "train_tvm", watched)
     found = svtool(
         "train", tmp_path / "data", tmp_path / "system.h5", "--augment", 2, "--rank", 10, "--json"
     )

@@ -1,0 +1,173 @@
+"""Every command, kind and back end beside its floor, from the command line and from Python."""
+
+import json
+import os
+import re
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from benchmarks.timing import fresh, print_table, svtool, timed, warm
+from svtool.cli.commands import COMMANDS
+from svtool.cli.stage_command import StageCommand
+from svtool.compute.threads import available_cores
+from svtool.models.kinds import KINDS
+
+AUDIO = ("ten-files", "20000-seconds", "three-hours", "flac", "48k")
+MFA_KINDS = ("mfalv", "mfasv")
+TRIALS = "eval/trials"
+CASES = (
+    *(f"extract-mfcc {name} {name}.h5" for name in (*AUDIO, "train", "eval")),
+    "extract-mfcc eval out.h5 --cmn warp",
+    "extract-mfcc eval out.h5 --cmn sliding --filter-bank librosa",
+    "extract-mfcc flac out.h5 --augment 3",
+    "validate-data eval",
+    "validate-data 20000-seconds",
+    "train-ubm ten-files.h5 out.h5 --components 16",
+    "train-ubm three-hours.h5 out.h5",
+    "train-ubm train.h5 ubm.h5",
+    *(f"extract-stats ubm.h5 {name}.h5 {name}.stats.h5" for name in ("train", "eval", *AUDIO[:3])),
+    "train-tvm ubm.h5 train.stats.h5 tvm.h5",
+    "train-tvm ubm.h5 train.h5 out.h5 --evector --rank 100",
+    "train-tvm ubm.h5 20000-seconds.stats.h5 out.h5 --rank 50 --iters 2",
+    "train-mfa ubm.h5 train.h5 mfa.h5",
+    "train-relevance ubm.h5 train.stats.h5 relevance.h5",
+    "train-jfa ubm.h5 train.stats.h5 jfa.h5",
+    *(f"extract-vectors tvm.h5 {name}.h5 {name}.ivector.h5" for name in ("train", *AUDIO[:3])),
+    *(
+        f"extract-vectors tvm.h5 eval.stats.h5 eval.{k}.h5 --kind {k}"
+        for k in KINDS
+        if k not in MFA_KINDS
+    ),
+    *(f"extract-vectors mfa.h5 eval.h5 eval.{kind}.h5 --kind {kind}" for kind in MFA_KINDS),
+    "extract-vectors relevance.h5 train.stats.h5 out.h5 --kind gumi --adaptive",
+    "extract-vectors tvm.h5 train.stats.h5 train.gumi.h5 --kind gumi",
+    "join-vectors eval.gsv.h5 eval.mfalv.h5 out.h5",
+    "merge train.h5 out.h5",
+    "merge train.ivector.h5 cohort.h5 --subset cohort",
+    "convert train.h5 out.ark",
+    "convert out.ark out.h5",
+    "convert 20000-seconds.ivector.h5 out.scp",
+    "info train.h5",
+    "train-plda train.ivector.h5 plda.h5",
+    "train-plda train.ivector.h5 ht.h5 --degrees 10",
+    "train-plda train.ivector.h5 out.h5 --channel-rank 50 --lda-dim 150 --wccn",
+    "train-plda eval.gsv.h5 gsv-plda.h5",
+    "adapt-plda plda.h5 20000-seconds.ivector.h5 out.h5",
+    "train-cosine eval.gumi.h5 nap.h5 --nap-rank 40",
+    "train-svm train.gumi.h5 background.h5 --background",
+    "train-svm train.gumi.h5 svm.h5",
+    "classify svm.h5 eval.gumi.h5 out",
+    "classify plda.h5 eval.ivector.h5 ranking --enrol eval.ivector.h5",
+    "eval-accuracy ranking eval/utt2spk",
+    f"score eval.ivector.h5 {TRIALS} cosine.scores",
+    f"score eval.ivector.h5 {TRIALS} scores --model plda.h5",
+    f"score eval.ivector.h5 {TRIALS} out --model plda.h5 --norm as --cohort 20000-seconds.ivector.h5",
+    f"score eval.ivector.h5 {TRIALS} out --model ht.h5 --norm zt --cohort cohort.h5",
+    f"score eval.gsv.h5 {TRIALS} out --model gsv-plda.h5",
+    f"score eval.gumi.h5 {TRIALS} out --model background.h5",
+    f"score eval.stats.h5 {TRIALS} out --model jfa.h5",
+    f"score eval.h5 {TRIALS} out --model ubm.h5",
+    f"eval-eer scores {TRIALS} --genders eval",
+    f"compare scores cosine.scores {TRIALS}",
+    f"train-calibration scores cosine.scores {TRIALS} fusion.h5 --durations eval.h5",
+    "calibrate fusion.h5 scores cosine.scores out --durations eval.h5",
+    f"plot-det scores cosine.scores {TRIALS} out.png",
+    f"report scores {TRIALS} out.html",
+    "tabulate index out",
+    "summarise results.tsv out",
+    "plot-study results.tsv figures",
+    "prepare folder 20000-seconds listed",
+    "subset-data listed some --speakers 100",
+    "combine-data listed some combined",
+    "make-trials eval out",
+    "make-voices voices",
+    "train voices/train system.h5",
+    "adapt system.h5 flac out.h5",
+    "score flac flac/trials out --model system.h5",
+    "enrol system.h5 flac gallery.h5",
+    "identify system.h5 gallery.h5 ten-files/0/0.wav",
+    "verify system.h5 ten-files/0/0.wav three-hours/0/0.wav@0-1200",
+)
+
+
+def _make_inputs(speech: Path, work: Path) -> None:
+    def save(name: str, samples: np.ndarray, rate: int = 16000) -> None:
+        (work / name).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(work / name, samples, rate)
+
+    wavs = sorted((speech / "eval").rglob("*.wav"))
+    everything = np.concatenate([soundfile.read(wav, dtype="int16")[0] for wav in wavs])
+    save("three-hours/0/0.wav", np.resize(everything, 3 * 3600 * 16000))
+    for n in range(20_000):
+        save(f"20000-seconds/{n // 20}/{n}.wav", everything[n * 7000 : n * 7000 + 16000])
+    for n, wav in enumerate(wavs[::3]):
+        samples = soundfile.read(wav, dtype="int16")[0]
+        save(f"flac/{wav.parent.name}/{wav.stem}.flac", samples)
+        save(f"48k/{wav.parent.name}/{wav.name}", soxr.resample(samples, 1, 3), 48000)
+        if n < 10:
+            save(f"ten-files/{n}/{n}.wav", samples)
+    for name in ("train", "eval"):
+        (work / name).symlink_to(speech / name)
+    svtool("make-trials", "flac", "flac/trials", cwd=work)
+    (work / "cohort").write_text(
+        "".join((speech / "train/utt2spk").read_text().splitlines(keepends=True)[::10])
+    )
+    rows = (f"gsv-plda-beta{b}\teval\t{m}\n" for b in (1, 2) for m in ("eer\t0.1", "trials\t999"))
+    (work / "results.tsv").write_text("".join(rows))
+    (work / "index").write_text("a b results.tsv\n")
+
+
+def _from_python(words: list[str]) -> float:
+    """In this process, whose libraries and kernels are loaded already."""
+    command = StageCommand(words[0])
+    given, started = command.call(command.make_context(words[0], words[1:])), time.perf_counter()
+    command.stage(*given)
+    return time.perf_counter() - started
+
+
+def _row(case: str, work: Path) -> list[object]:
+    words, one_core = case.split(), {"NSLOTS": 1, "OPENBLAS_NUM_THREADS": 1}
+    warm(
+        f
+        for word in words
+        if (work / word).is_dir()
+        for f in (work / word).rglob("*.*")
+        if f.is_file()
+    )
+    sampled = timed([sys.executable, "-m", "benchmarks.floor", *words], work, **one_core)
+    spent = json.loads(sampled.output)
+    start_up = sampled.seconds - sum(spent.values()) + spent.pop("start-up", 0)
+    floor = start_up + spent.pop("serial", 0) + spent.pop("parallel", 0) / available_cores()
+    seconds = svtool(*words, cwd=work).seconds
+    slow = seconds > 2 and seconds > 2 * floor
+    print(
+        f"{case}: {seconds:.1f} s, floor {floor:.1f}",
+        *list(spent.items())[: 5 * slow],
+        file=sys.stderr,
+    )
+    return [
+        f"`{case}`",
+        seconds,
+        _from_python(words),
+        floor,
+        f"{seconds / floor:.1f}" + " **over**" * slow,
+    ]
+
+
+def run(speech: Path, arguments: Namespace) -> None:
+    if untimed := set(COMMANDS) - {case.split()[0] for case in CASES}:
+        sys.exit(f"No case for {', '.join(untimed)}.")
+    work = arguments.work / "corners"
+    if not arguments.only:
+        _make_inputs(speech, fresh(work))
+    os.chdir(work)
+    rows = [
+        _row(case, work) for case in CASES if not arguments.only or re.search(arguments.only, case)
+    ]
+    print_table(["case", "command (s)", "from Python (s)", "floor (s)", "command / floor"], rows)

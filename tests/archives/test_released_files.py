@@ -1,0 +1,87 @@
+"""Files that each released format version wrote keep opening, and keep giving the same scores.
+
+`released/N` holds tiny models of synthetic voices. To add a version, run this file with its folder:
+`python -m tests.archives.test_released_files tests/archives/released/N`.
+"""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_allclose
+
+from svtool.archives.hdf5 import FORMAT_VERSION
+from tests.support import scores, svtool, write
+
+RELEASED = Path(__file__).with_name("released")
+FRONTEND = "--num-ceps 2 --delta-order 0 --frame-shift 100"
+MAKING = f"""
+make-voices voices --speakers 18 --utterances 7
+subset-data voices/eval few --per-speaker 2 --speakers 3
+extract-mfcc few feats.h5 {FRONTEND}
+train-ubm feats.h5 ubm.h5 --components 2
+extract-stats ubm.h5 feats.h5 stats.h5
+train-tvm ubm.h5 stats.h5 tvm.h5 --rank 3
+train-mfa ubm.h5 feats.h5 mfa.h5 --rank 1
+train-relevance ubm.h5 stats.h5 relevance.h5
+train-jfa ubm.h5 stats.h5 jfa.h5 --voices 1 --channels 1
+extract-vectors tvm.h5 stats.h5 vectors.h5
+train-plda vectors.h5 plda.h5 --wccn
+train-plda vectors.h5 heavy.h5 --degrees 4
+train-cosine vectors.h5 cosine.h5 --lda-dim 2
+train-svm vectors.h5 svm.h5 --background
+make-trials few trials --same-session
+score vectors.h5 trials scores.h5 --model plda.h5
+train-calibration scores.h5 trials calibration.h5 --durations vectors.h5
+train voices/train system.h5 --components 1 --rank 2 --augment 1
+"""
+USING = f"""
+extract-mfcc few new.h5 {FRONTEND}
+score new.h5 trials ubm.out --model ubm.h5
+score feats.h5 trials relevance.out --model relevance.h5 --adaptive
+score stats.h5 trials jfa.out --model jfa.h5
+extract-vectors mfa.h5 feats.h5 new.h5
+score new.h5 trials mfa.out
+extract-vectors tvm.h5 stats.h5 new.h5
+score new.h5 trials plda.out --model plda.h5 --enrol vectors.h5
+score vectors.h5 trials heavy.out --model heavy.h5
+score vectors.h5 trials cosine.out --model cosine.h5
+score vectors.h5 trials svm.out --model svm.h5
+calibrate calibration.h5 scores.h5 calibration.out --durations vectors.h5
+score few trials system.out --model system.h5
+"""
+
+
+def run(lines):
+    for line in lines:
+        svtool(*line.split())
+
+
+def used():
+    run(USING.strip().splitlines())
+    return {path.stem: scores(path).tolist() for path in sorted(Path().glob("*.out"))}
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_released_files_give_their_scores(tmp_path, monkeypatch, version):
+    monkeypatch.chdir(shutil.copytree(RELEASED / str(version), tmp_path / "files"))
+    run(MAKING.strip().splitlines()[:2])
+    found, expected = used(), json.loads(Path("expected.json").read_text())
+    assert found.keys() == expected.keys()
+    for name, values in expected.items():
+        assert_allclose(found[name], values, rtol=1e-2, atol=1e-2, err_msg=name)
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1]).absolute()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        run(MAKING.strip().splitlines())
+        stored = [*Path().glob("*.h5"), "trials"]
+        write(target / "expected.json", json.dumps(used()) + "\n")
+        for path in stored:
+            shutil.copy(path, target)

@@ -1,0 +1,83 @@
+"""The manual's examples run, and what it says of the code is so."""
+
+import re
+import shlex
+import shutil
+import sys
+from dataclasses import fields
+from pkgutil import resolve_name
+
+import pytest
+
+from svtool import api
+from svtool.archives.models import CLASSES
+from svtool.cli.commands import COMMANDS
+from tests.support import CHECKOUT, process, svtool
+
+
+def examples(page, language):
+    return re.findall(
+        rf"```{language}\n(.*?)```", (CHECKOUT / "docs" / page).read_text(), re.DOTALL
+    )
+
+
+@pytest.fixture
+def readers_folder(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder, part in (("voices", "train"), ("casework", "eval")):
+        for name in (
+            line.split()[0] for line in (trained / part / "utt2spk").read_text().splitlines()
+        ):
+            (session := tmp_path / folder / name[:7] / f"day{int(name[-1]) % 3}").mkdir(
+                parents=True, exist_ok=True
+            )
+            shutil.copy(trained / "wav" / f"{name}.wav", session)
+    for take, name in enumerate(("known-1", "known-2", "questioned")):
+        shutil.copy(trained / f"wav/voice02-0{take}.wav", f"{name}.wav")
+    return tmp_path
+
+
+def test_the_tutorial_runs(readers_folder):
+    printed = [
+        svtool(*shlex.split(line)[1:])
+        for block in examples("tutorial.md", "sh")
+        for line in block.splitlines()
+    ]
+    assert any(re.match(r"speaker +visitor", text) for text in printed)
+    assert (readers_folder / "report.html").exists()
+
+
+def test_the_python_examples_run(readers_folder, system):
+    shutil.copy(system, "system.h5")
+    exec("\n".join(examples("python.md", "python")), names := {})
+    assert names["found"].speaker == "visitor" and names["vectors"].shape == (48, 20)
+
+
+def test_every_command_is_a_python_function():
+    assert {name.replace("-", "_") for name in COMMANDS} <= set(api.__all__)
+
+
+def test_the_command_reference_is_current():
+    assert (
+        process(sys.executable, CHECKOUT / "scripts/reference.py").stdout
+        == (CHECKOUT / "docs/commands.md").read_text()
+    )
+
+
+@pytest.mark.parametrize("kind", sorted(CLASSES.keys() - {"frontend"}))
+def test_the_formats_page_lists_each_models_members(kind):
+    row = re.search(
+        rf"^\| `{kind}` \|(.*)", (CHECKOUT / "docs/formats.md").read_text(), re.MULTILINE
+    )[1]
+    assert re.findall(r"`(\w+)`", row) == [
+        spec.name for spec in fields(resolve_name(CLASSES[kind]))
+    ]
+
+
+def test_links_lead_somewhere():
+    for page in (CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")):
+        assert [
+            link
+            for link in re.findall(r"\]\(([^)#]+)", page.read_text())
+            if not (page.parent / link).exists()
+        ] == []
