@@ -69,6 +69,11 @@ def run(arguments: list[str] | None = None) -> int:
         message, status = str(error), 1
     except OSError as error:
         message, status = f"{error.filename or 'The system refused'}: {error.strerror or error}.", 1
+    except UnicodeEncodeError as error:
+        message, status = (
+            f"{error.object[:200]!a} cannot be written in this locale. Use a UTF-8 one.",
+            1,
+        )
     except MemoryError:
         message, status = "Out of memory. Lower --memory, --jobs or the model's size.", 1
     click.echo(f"Error: {message}", err=True)

@@ -22,7 +22,7 @@ def option_of(spec: Field[Any]) -> click.Option:
     flag, about = flag_name(spec.name), spec.metadata
     kind: click.ParamType = TYPES.get((get_args(spec.type) or [spec.type])[0], click.STRING)
     if about.get("choices"):
-        kind = click.Choice(about["choices"])
+        kind = click.Choice(about["choices"], case_sensitive=False)
     elif about.get("input"):
         kind = click.Path()
     shown: dict[str, Any] = {"help": about["help"], "default": spec.default, "show_default": True}

@@ -18,7 +18,7 @@ import numpy as np
 from distributed import Client, KilledWorker, LocalCluster, Security
 
 from svtool.compute import schedulers
-from svtool.compute.memory import keep_freed_memory
+from svtool.compute.memory import reusing_all_memory
 from svtool.compute.runner import Block, LocalRunner
 from svtool.compute.sums import Accumulator, Sums
 from svtool.compute.threads import available_cores, using_threads
@@ -42,8 +42,7 @@ JOB_PROLOGUE = [
 
 
 def _on_worker(jobs: int | None, task: Callable[..., Sums], *arguments: Any) -> Sums:
-    keep_freed_memory()
-    with using_threads(jobs):
+    with using_threads(jobs), reusing_all_memory():
         return task(*arguments)
 
 

@@ -1,7 +1,11 @@
 """Reusing memory, and refusing at the start what could not fit in it."""
 
+import ctypes
 import os
+import platform
 import resource
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +13,7 @@ import numpy as np
 from svtool.errors import SvtoolError
 
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -3, -4, -8  # from <malloc.h>
 
 
 def usable_bytes() -> int:
@@ -35,3 +40,25 @@ def keep_freed_memory() -> None:
     size of free heap (mallopt(3), M_MMAP_THRESHOLD). The block itself is never touched.
     """
     np.empty(31 << 20, np.uint8)
+
+
+@contextmanager
+def reusing_all_memory() -> Iterator[None]:
+    """Inside, glibc keeps freed blocks of any size. EM would spend a fifth of its time faulting them in."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    # One arena, because a thread's own cannot hold a large block.
+    for setting, value in ((M_ARENA_MAX, 1), (M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 2**31 - 1)):
+        libc.mallopt(setting, value)
+    try:
+        yield
+    finally:
+        for setting, value in (
+            (M_MMAP_MAX, 65536),
+            (M_MMAP_THRESHOLD, 31 << 20),
+            (M_TRIM_THRESHOLD, 62 << 20),
+        ):
+            libc.mallopt(setting, value)
+        libc.malloc_trim(0)

@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -71,8 +72,13 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if jobs <= 1:
         yield from map(function, items)
         return
+    items = iter(items)
+    first = list(islice(items, 2))
     with blas_threads(1):
-        yield from _in_order(ThreadPoolExecutor(jobs), function, items, 2 * jobs)
+        if len(first) < 2:  # in this thread, so that maps inside it can use the others
+            yield from map(function, first)
+        else:
+            yield from _in_order(ThreadPoolExecutor(jobs), function, chain(first, items), 2 * jobs)
 
 
 def thread_each(function: Callable[[T], object], items: Iterable[T]) -> None:

@@ -171,8 +171,7 @@ def _blocks(sound: soundfile.SoundFile, first: int, end: int) -> Iterator[Floats
     for start in range(first, end, step := BLOCK_SAMPLES // sound.channels):
         wanted = min(step, end - start)
         if sound.subtype == "PCM_16":  # libsndfile's own conversion is several times slower
-            block = sound.read(wanted, "int16", always_2d=True).astype(np.float32)
-            block *= np.float32(2**-15)
+            block = sound.read(wanted, "int16", always_2d=True) * np.float32(2**-15)
         else:
             block = sound.read(wanted, "float32", always_2d=True)
             require_finite(block)

@@ -20,7 +20,7 @@ def _truncated(present: int, promised: int) -> UnusableAudio:
 
 def check_length(path: Path) -> int | None:
     """Refuses a truncated file. For a WAV whose length was left 0, returns that field's offset."""
-    with path.open("rb") as file:
+    with path.open("rb", buffering=1024) as file:
         size, start = os.fstat(file.fileno()).st_size, file.read(12)
         if not size:
             raise UnusableAudio("empty: the file has no bytes")
@@ -43,8 +43,8 @@ def check_length(path: Path) -> int | None:
                 present = size - file.tell()
                 if length > present and length not in STREAMED_SIZES:
                     raise _truncated(present, length)
-                unfilled = not length and present and file.peek(4)[:4] not in (b"LIST", b"id3 ")
-                return file.tell() - 4 if unfilled else None
+                unfilled = not length and present and file.read(4) not in (b"LIST", b"id3 ")
+                return size - present - 4 if unfilled else None
             file.seek(length + length % 2, os.SEEK_CUR)
     return None
 

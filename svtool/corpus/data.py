@@ -52,7 +52,7 @@ def _unlistable(error: OSError) -> None:
 
 
 def path_id(path: Path, root: Path) -> str:
-    name = without_audio_suffix(path.relative_to(root).as_posix())
+    name = without_audio_suffix("/".join(path.parts[len(root.parts) :]))
     if re.search('[\x00-\x1f"\ud800-\udfff]', name):
         raise SvtoolError(f"{str(path)!r} has a name that no list can hold. Rename it.")
     return name

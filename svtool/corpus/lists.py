@@ -12,6 +12,7 @@ from svtool.options.base import PathLike
 from svtool.text import read_chunks
 
 SAMPLE_LINES = 50
+MOST_TITLE_LINES = 5
 END = "\0"  # marks line ends in the fast path; read_chunks refuses text that holds it
 
 # What a header row may call each column. A header also gives the columns' order.
@@ -40,6 +41,7 @@ HEADINGS = {
     "metric": "metric",
     "value": "value",
 }
+ALL_HEADINGS = frozenset(" ".join(HEADINGS.values()).split())
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ def _split(line: str, separator: str | None, schema: Schema) -> list[str]:
     fields = [
         f.strip() for f in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     ]
+    if line.count('"') % 2 and re.search(f'(^|{separator}) *"', line):
+        return []  # a quoted field that runs on to the next line
     if separator == "\t":
         fields = [field for field in fields if field]  # columns lined up with several tabs
     while fields and not fields[-1]:
@@ -125,10 +129,7 @@ def _separator(sample: list[str], schema: Schema) -> str | None:
     """A tab, semicolon or comma where the lines bear it out; else None, for any white space."""
 
     def fits(separator: str | None) -> bool:
-        rows = [_split(line, separator, schema) for line in sample]
-        return _header(sample[0], separator, schema) is not None or all(
-            schema.fits(len(r)) for r in rows
-        )
+        return all(schema.fits(len(_split(line, separator, schema))) for line in sample)
 
     unquoted = [re.sub('"[^"]*"', "field", line) for line in sample]
 
@@ -136,10 +137,24 @@ def _separator(sample: list[str], schema: Schema) -> str | None:
         return all(re.match(rf"\s*[^\s{mark}]+\s*{mark}", line) for line in unquoted)
 
     for mark in "\t;,":
+        if mark in unquoted[0] and _header(sample[0], mark, schema):
+            return mark
         if mark in unquoted[0] and fits(mark) and (after_first_field(mark) or not fits(None)):
             return mark
+    if _header(sample[0], None, schema):
+        return None
     # No separator fits every line. Follow the first, so that the error names a line that is bad.
     return _separator(sample[:1], schema) if len(sample) > 1 and not fits(None) else None
+
+
+def _title_lines(sample: list[str], schema: Schema) -> int:
+    """How many lines stand above a spreadsheet's header. None of them may be a whole row."""
+    for at, line in enumerate(sample[:MOST_TITLE_LINES]):
+        for mark in "\t;,":
+            if mark in line and _header(line, mark, schema):
+                titles = (list(filter(None, _split(above, mark, schema))) for above in sample[:at])
+                return at if all(len(fields) < max(2, schema.required) for fields in titles) else 0
+    return 0
 
 
 def _clean_columns(text: str, separator: str | None, schema: Schema) -> list[Sequence[str]] | None:
@@ -178,7 +193,17 @@ def read_columns(path: PathLike, schema: Schema) -> Iterator[Chunk]:
     else:
         return
     try:
+        sample = sample[_title_lines([line for _, line in sample], schema) :]
         separator = _separator([line for _, line in sample], schema)
+        top = _split(sample[0][1], separator, schema)
+        if (
+            len(top) > 1
+            and all(_heading(name) in ALL_HEADINGS for name in top)
+            and not _header(sample[0][1], separator, schema)
+        ):
+            raise SvtoolError(
+                f"{path}, line {sample[0][0]}: the header does not name the columns `{schema}`."
+            )
         if layout := _header(sample[0][1], separator, schema):
             first, text = sample[0][0] + 1, text.split("\n", sample[0][0] - first + 1)[-1]
             order, width = layout

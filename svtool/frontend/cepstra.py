@@ -6,6 +6,7 @@ import numpy as np
 
 from svtool.arrays import Floats, slices
 from svtool.compute.kernels import kernel
+from svtool.compute.threads import thread_map
 from svtool.errors import SvtoolError
 from svtool.options.frontend import FrontendOptions
 
@@ -66,11 +67,15 @@ def _cut_frames(
             mean /= np.float32(length)
         for i in range(length):
             energy += (frame[i] - mean) * (frame[i] - mean)
-        energies[t] = energy
+        energy *= np.float32(FULL_SCALE**2)
+        energies[t] = np.log(energy if energy > ENERGY_FLOOR else np.float32(ENERGY_FLOOR))
         offset = mean - preemphasis * mean
         out[0] = (frame[0] - preemphasis * frame[0] - offset) * window[0]
         for i in range(length - 1):
             out[i + 1] = (frame[i + 1] - preemphasis * frame[i] - offset) * window[i + 1]
+        padding = out[length:]
+        for i in range(len(padding)):
+            padding[i] = 0
 
 
 @kernel
@@ -101,7 +106,7 @@ class Cepstra:
 
     def __call__(self, blocks: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
         """Cepstra (frames, cepstra) and log energies (frames,), in pieces, of consecutive blocks."""
-        return map(self._analyse, self._stretches(blocks))
+        return thread_map(self._analyse, self._stretches(blocks))
 
     def _stretches(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
         """Overlapping stretches of samples that each start on a frame and hold at least one."""
@@ -125,18 +130,21 @@ class Cepstra:
                 return
             current = np.concatenate([current, block]) if len(current) else block
         total, lead = len(current), self.length // 2 - self.shift // 2
-        current = np.concatenate([current[: max(lead, 0)][::-1], current[max(-lead, 0) :]])
+        # The ends are joined to the samples in one copy, when a recording is one block.
+        pieces = [current[: max(lead, 0)][::-1], current[max(-lead, 0) :]]
         for block in blocks:
-            yield current[: -self.length]
-            current, total = np.concatenate([current[-self.length :], block]), total + len(block)
+            joined = np.concatenate(pieces)
+            yield joined[: -self.length]
+            pieces, total = [joined[-self.length :], block], total + len(block)
         frames = (total + self.shift // 2) // self.shift
         missing = (frames - 1) * self.shift + self.length - lead - total
-        yield np.concatenate([current, current[::-1][: max(missing, 0)]])
+        ending = np.concatenate([piece[-self.length :] for piece in pieces])
+        yield np.concatenate([*pieces, ending[::-1][: max(missing, 0)]])
 
     def _analyse(self, samples: Floats) -> tuple[Floats, Floats]:
         count = (len(samples) - self.length) // self.shift + 1
         batch = min(count, FRAMES_PER_BATCH)
-        frames = np.zeros((batch, self.fft_size), np.float32)
+        frames = np.empty((batch, self.fft_size), np.float32)
         spectra: np.ndarray = np.empty((batch, len(self.bank)), np.complex64)
         power = np.empty(spectra.shape, np.float32)
         bands = np.empty((count, self.bank.shape[1]), np.float32)
@@ -157,7 +165,6 @@ class Cepstra:
             _power(spectra.view(np.float32).reshape(-1), power[:size].reshape(-1))
             np.matmul(power[:size], self.bank, out=bands[rows])
         cepstra = np.log(np.maximum(bands, self.floor, out=bands), out=bands) @ self.transform
-        energies = np.log(np.maximum(energies * FULL_SCALE**2, ENERGY_FLOOR))
         if self.options.use_energy:
             cepstra[:, 0] = energies
         return cepstra, energies

@@ -1,12 +1,16 @@
 """Time derivatives, and the normalisations that take a channel's mark off the features."""
 
+from functools import lru_cache
+from statistics import NormalDist
+
 import numpy as np
 
 from svtool.arrays import Flags, Floats, slices
 from svtool.compute.kernels import kernel
 
 VARIANCE_FLOOR = 1e-10
-FRAMES_PER_PASS = 2048
+FRAMES_PER_PASS = 128
+FRAMES_PER_MOVE = 4096
 
 
 def delta_filters(order: int, window: int) -> Floats:
@@ -20,32 +24,44 @@ def delta_filters(order: int, window: int) -> Floats:
 
 
 @kernel
-def _add_filtered(padded: Floats, step: int, taps: Floats, out: Floats) -> None:
-    """Filters along time with frames laid end to end, so that the inner loop is long."""
-    for k in range(len(taps)):
-        tap, shifted = taps[k], padded[k * step :]
-        if tap != 0:
-            for i in range(len(out)):
-                out[i] += tap * shifted[i]
+def _fill_deltas(features: Floats, filters: Floats, padded: Floats, filtered: Floats) -> None:
+    """A stretch of cepstra is laid end to end in `padded`, so that the inner loop is long."""
+    count, (orders, taps) = len(features), filters.shape
+    width = features.shape[1] // orders
+    for start in range(0, count, FRAMES_PER_PASS):
+        size = FRAMES_PER_PASS if start + FRAMES_PER_PASS < count else count - start
+        for row in range(size + taps - 1):
+            t = start + row - taps // 2
+            source, target = (
+                features[0 if t < 0 else t if t < count else count - 1],
+                padded[row * width :],
+            )
+            for d in range(width):
+                target[d] = source[d]
+        for order in range(1, orders):
+            for i in range(size * width):
+                filtered[i] = 0
+            for k in range(taps):
+                tap, shifted = filters[order, k], padded[k * width :]
+                if tap != 0:
+                    for i in range(size * width):
+                        filtered[i] += tap * shifted[i]
+            for row in range(size):
+                source, target = filtered[row * width :], features[start + row, order * width :]
+                for d in range(width):
+                    target[d] = source[d]
 
 
 def fill_deltas(features: Floats, filters: Floats) -> None:
     """Fills the columns after the cepstra with derivatives. The first and last frames repeat."""
-    orders, reach = features.reshape(len(features), len(filters), -1), filters.shape[1] // 2
-    for rows in slices(len(features), FRAMES_PER_PASS):
-        padded = orders[
-            np.arange(rows.start - reach, rows.stop + reach).clip(0, len(features) - 1), 0
-        ]
-        for order in range(1, len(filters)):
-            filtered = np.zeros_like(padded[2 * reach :])
-            _add_filtered(padded.reshape(-1), padded.shape[1], filters[order], filtered.reshape(-1))
-            orders[rows, order] = filtered
+    size = (FRAMES_PER_PASS + filters.shape[1]) * features.shape[1] // len(filters)
+    _fill_deltas(features, filters, np.empty(size, np.float32), np.empty(size, np.float32))
 
 
 def keep_voiced(features: Floats, voiced: Flags) -> None:
     """Moves the voiced frames to the front."""
     kept = np.flatnonzero(voiced)
-    for rows in slices(len(kept), FRAMES_PER_PASS):
+    for rows in slices(len(kept), FRAMES_PER_MOVE):
         features[rows] = features[kept[rows]]
 
 
@@ -94,32 +110,36 @@ def normalise_sliding(
 
 def normalise_utterance(features: Floats, scale: bool) -> None:
     """Gives each dimension a mean of 0 and, with `scale`, a variance of 1. In place."""
-    features -= features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    features -= (features.sum(axis=0, dtype=np.float64) / len(features)).astype(np.float32)
     if scale:
         squares = np.einsum("td,td->d", features, features, dtype=np.float64)
         features /= np.sqrt(squares / len(features) + VARIANCE_FLOOR).astype(np.float32)
 
 
 @kernel
-def _warp(track: Floats, window: int, quantiles: Floats, out: Floats) -> None:
-    count = len(track)
-    for t in range(count):
-        start = t - window // 2
-        start = 0 if start < 0 else count - window if start > count - window else start
-        value, neighbours = track[t], track[start : start + window]
-        below = np.int32(0)
-        for i in range(window):
-            below = np.int32(below + (neighbours[i] < value))
-        out[t] = quantiles[below]
+def _warp(features: Floats, window: int, quantiles: Floats, track: Floats) -> None:
+    count = len(features)
+    for d in range(features.shape[1]):
+        for t in range(count):
+            track[t] = features[t, d]
+        for t in range(count):
+            start = t - window // 2
+            start = 0 if start < 0 else count - window if start > count - window else start
+            value, neighbours = track[t], track[start : start + window]
+            below = np.float32(0)
+            for i in range(window):
+                below += np.float32(1) if neighbours[i] < value else np.float32(0)
+            features[t, d] = quantiles[int(below)]
+
+
+@lru_cache(maxsize=512)
+def _normal_quantiles(count: int) -> Floats:
+    return np.array(
+        [NormalDist().inv_cdf((rank + 0.5) / count) for rank in range(count)], np.float32
+    )
 
 
 def warp(features: Floats, window: int) -> None:
     """Replaces each value with the normal quantile of its rank in a centred window. In place."""
-    from scipy.special import ndtri
-
     window = min(window, len(features))
-    quantiles = ndtri((np.arange(window) + 0.5) / window).astype(np.float32)
-    warped = np.empty(len(features), np.float32)
-    for track in features.T:
-        _warp(np.ascontiguousarray(track), window, quantiles, warped)
-        track[:] = warped
+    _warp(features, window, _normal_quantiles(window), np.empty(len(features), np.float32))

@@ -5,12 +5,40 @@ from dataclasses import dataclass
 import numpy as np
 
 from svtool.arrays import Floats, slices
+from svtool.compute.kernels import kernel
 from svtool.compute.sums import Sums
 from svtool.compute.threads import thread_map
 from svtool.models.gmm import LEAST_COUNT, Gmm
 from svtool.models.statistics import Statistics
 
 LEAST_LOADING = 1e-4  # in deviations: keeps the relevance factor finite
+UTTERANCES_PER_TASK = 32
+
+
+@kernel
+def _add_posteriors(
+    counts: Floats,
+    sums: Floats,
+    weights: Floats,
+    inverse: Floats,
+    precisions: Floats,
+    cross: Floats,
+    moments: Floats,
+    prior: Floats,
+    fit: Floats,
+) -> None:
+    for u in range(len(sums)):
+        for m in range(sums.shape[1]):
+            count, one = counts[u, m], np.float32(1)
+            for d in range(sums.shape[2]):
+                precision, projection = one + count * inverse[m, d], sums[u, m, d] * weights[m, d]
+                factor = projection / precision
+                moment = one / precision + factor * factor
+                precisions[u, m, d] = precision
+                cross[m, d] += sums[u, m, d] * factor
+                moments[m, d] += count * moment
+                prior[m, d] += moment
+                fit[m, d] += factor * projection
 
 
 @dataclass(frozen=True)
@@ -29,20 +57,21 @@ class Diagonal:
     def accumulate(self, block: Statistics, into: Sums) -> None:
         weights, inverse = (self.loadings / self.variances).astype(np.float32), 1 / self.relevance
 
-        def share(rows: slice) -> dict[str, Floats]:
-            counts, sums = block.counts[rows, :, None], block.centred_sums[rows]
-            precisions, projections = 1 + counts * inverse, sums * weights
-            factors = projections / precisions
-            moments = 1 / precisions + factors**2
-            return {
-                "cross": np.einsum("umd,umd->md", sums, factors),
-                "moments": np.einsum("um,umd->md", counts[..., 0], moments),
-                "prior": moments.sum(axis=0),
-                "gain": (factors * projections - np.log(precisions)).sum(dtype=np.float64) / 2,
-            }
+        def share(rows: slice) -> tuple[Floats, Floats]:
+            sums, precisions = (
+                np.zeros((4, *weights.shape), np.float32),
+                np.empty_like(block.centred_sums[rows]),
+            )
+            _add_posteriors(
+                block.counts[rows], block.centred_sums[rows], weights, inverse, precisions, *sums
+            )
+            sums[3] -= np.log(precisions, out=precisions).sum(axis=0)
+            return sums[:3], sums[3].sum(dtype=np.float64) / 2
 
-        for terms in thread_map(share, slices(len(block), max(1, 2**18 // self.loadings.size))):
-            into.add(**terms)
+        for (cross, moments, prior), gain in thread_map(
+            share, slices(len(block), UTTERANCES_PER_TASK)
+        ):
+            into.add(cross=cross, moments=moments, prior=prior, gain=gain)
         into.add(counts=block.counts.sum(0, dtype=np.float64), utterances=len(block))
 
     def objective(self, sums: Sums) -> float:

@@ -22,13 +22,13 @@ class TrainOptions(Augmenting, Extraction, Training):
     )
     components: int | None = option(
         None,
-        "Of a UBM; one of the four has twice as many. Default: by the data.",
+        "Of a UBM; two of the four have twice as many. Default: by the data.",
         low=1,
         high=limits.COMPONENTS,
     )
     rank: int | None = option(
         None,
-        "Of an i-vector; one has twice, and one half, as many. Default: by the data.",
+        "Of an i-vector; two have twice, and one half, as many. Default: by the data.",
         low=2,
         high=limits.RANK,
     )

@@ -13,6 +13,7 @@ from svtool.archives import hdf5
 from svtool.archives.hdf5 import Header
 from svtool.archives.models import load_model, save_model
 from svtool.archives.reader import Archive
+from svtool.compute.memory import reusing_all_memory
 from svtool.compute.runner import LocalRunner, Runner
 from svtool.errors import SvtoolError
 from svtool.options.base import PathLike
@@ -80,7 +81,7 @@ def workspace(
     for stale in set(home.glob("*")) - {home / key}:
         shutil.rmtree(stale, ignore_errors=True)
     try:
-        with _runner(options, target) as runner:
+        with _runner(options, target) as runner, reusing_all_memory():
             yield Workspace(home / key, runner, options.memory_bytes)
         shutil.rmtree(home, ignore_errors=True)
     finally:

@@ -8,7 +8,11 @@ import numpy as np
 from svtool.options.backend import PldaOptions
 from svtool.options.frontend import FrontendOptions
 
-BACKEND = PldaOptions(iters=3, speaker_shrinkage=0.75)
+# For the recordings as they are, which are few, and for everything.
+BACKENDS = (
+    PldaOptions(iters=3, speaker_shrinkage=0.75, residual_shrinkage=0.5),
+    PldaOptions(iters=3, speaker_shrinkage=0.75, residual_shrinkage=0.25),
+)
 TVM_ITERATIONS = 3
 AUGMENTED_PER_SPEAKER = 20  # more copies of one speaker's utterances add time and little else
 
@@ -43,7 +47,7 @@ _SHORT = replace(_USUAL, frame_length=16, frame_shift=8, num_mel_bins=30, delta_
 # Front ends that make different errors. The first one measures the net speech.
 MEMBERS = (
     Plan(_USUAL),
-    Plan(_SHORT),
+    Plan(_SHORT, scale=2),
     Plan(replace(_SHORT, cmn="gain"), scale=2),
     # Long frames and narrow bands resolve the harmonics, and so carry the pitch.
     Plan(

@@ -14,6 +14,7 @@ from svtool.backend.scatter import Labelled, Scatter
 from svtool.backend.transforms import train_chain
 from svtool.corpus.data import Utterance
 from svtool.models.tvm import Tvm
+from svtool.options.backend import PldaOptions
 from svtool.options.frontend import FrontendOptions
 from svtool.system import design
 from svtool.system.fusion import Member, System
@@ -42,8 +43,8 @@ class Examples:
         return found
 
 
-def _backend(vectors: Floats, speakers: np.ndarray) -> Plda:
-    plda = fit_plda(*train_chain(Labelled.of(vectors, speakers), design.BACKEND), design.BACKEND)
+def _backend(vectors: Floats, speakers: np.ndarray, options: PldaOptions) -> Plda:
+    plda = fit_plda(*train_chain(Labelled.of(vectors, speakers), options), options)
     assert isinstance(plda, Plda)
     return plda
 
@@ -67,7 +68,14 @@ def assemble(
     """An uncalibrated system from these rows. One PLDA knows only clean speech, the other all of it."""
     speakers, clean = examples.table.speakers, rows[~examples.perturbed[rows]]
     members = tuple(
-        Member(frontend, extractor, tuple(_backend(own[r], speakers[r]) for r in (clean, rows)))
+        Member(
+            frontend,
+            extractor,
+            tuple(
+                _backend(own[r], speakers[r], options)
+                for r, options in zip((clean, rows), design.BACKENDS, strict=True)
+            ),
+        )
         for frontend, extractor, own in zip(frontends, extractors, vectors, strict=True)
     )
     return System(

@@ -45,6 +45,8 @@ FORMS = {
     "mark": lambda h, rows: "\ufeff" + joined(" ")(h, rows).rstrip(),
     "comments": lambda h, rows: "# a, b; c\n\n" + joined(" ", "\n\n  # why\n")(h, rows),
     "header": with_header(joined(" ")),
+    "header and tabs": with_header(joined("\t")),
+    "title": lambda h, rows: "sep=,\nMy list,,\n" + joined(", ")(h, [h, *rows]),
     "quoted header": with_header(
         lambda h, rows: joined(",")(h, [[f'"{f}"' for f in row] for row in rows])
     ),
@@ -120,6 +122,8 @@ def test_labels_come_first_or_last_in_any_words(tmp_path, words, first):
         ("a b 1\na c 0\n", "a b 1\na c 1,234\n", "line 2: `1,234` is ambiguous"),
         ("a b 1\na c 0\n", "a b 1\na c 1 2\n", "line 2: expected `enrol test score`"),
         ("a b 1\na c 1\n", "a b 1\na c 1\n", "no non-target"),
+        ("enrol,label\na,1\n", "a b 1\n", "the header does not name"),
+        ('a,"b\nc",1\n', "a b 1\n", "line 1: expected"),
         ("", "a b 1\n", "no trials"),
         ("a b 1\n".encode("utf-16"), "a b 1\n", "UTF-8"),
         ("a b 1\n" + "x" * 200_000, "a b 1\n", "line 2: longer than"),
