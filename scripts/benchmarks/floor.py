@@ -3,7 +3,7 @@
     python -m benchmarks.floor COMMAND ARGUMENTS...
 
 The floor is the time in library calls that do the arithmetic and I/O: matrix products, FFTs, LAPACK,
-LIBSVM, decoding, resampling, HDF5, reading and writing. The stage runs on one thread while a second
+LIBSVM, decoding, resampling, hashing, HDF5, reading and writing. The stage runs on one thread while a second
 samples the line that it is on, so each call is timed alone. Our compiled kernels are not floor,
 except the one that only calls LAPACK; nor is any other array arithmetic.
 """
@@ -22,7 +22,9 @@ from svtool.cli.stage_command import StageCommand
 LIBRARIES = re.compile(
     r"/(h5py|soundfile\.py|soxr|sklearn|matplotlib|PIL|kaldiio|numpy/(linalg|fft)|scipy)\b"
 )
-CALLS = re.compile(r" @ |matmul|(_solve|fsync|os\.replace|\.read|\.write\w*|\.unlink|\.open)\(")
+CALLS = re.compile(
+    r" @ |matmul|(_solve|fsync|os\.replace|\.read|\.write\w*|\.unlink|digest\.update|\.open)\("
+)
 SERIAL = re.compile(r"h5py|archives/|output\.py|text\.py|matplotlib")
 WAITING = re.compile(r"/(threading|queue)\.py|concurrent/futures/thread\.py")
 INTERVAL = 0.002

@@ -27,7 +27,7 @@ def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
 def _lines(result: dict[str, Any]) -> Iterator[str]:
     width = max(map(len, result), default=0)
     for name, value in result.items():
-        if value in ({}, []):
+        if isinstance(value, dict | list) and not value:
             continue
         if isinstance(value, dict) or (isinstance(value, list) and isinstance(value[0], dict)):
             yield f"{name}:"

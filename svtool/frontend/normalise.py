@@ -60,7 +60,7 @@ def fill_deltas(features: Floats, filters: Floats) -> None:
 
 def keep_voiced(features: Floats, voiced: Flags) -> None:
     """Moves the voiced frames to the front."""
-    kept = np.flatnonzero(voiced)
+    kept = voiced.nonzero()[0]
     for rows in slices(len(kept), FRAMES_PER_MOVE):
         features[rows] = features[kept[rows]]
 

@@ -98,11 +98,11 @@ def eval_accuracy(
 ) -> dict[str, Any]:
     """The share of utterances whose speaker is ranked first or in the first k, and the confusions."""
     outcome = Outcome.read(ranking, labels)
-    result: dict[str, Any] = {"accuracy": outcome.correct().mean()}
+    result: dict[str, Any] = {"accuracy": float(outcome.correct().mean())}
     if options.bootstrap:
         result["accuracy_interval"] = interval(outcome.replicates(options))
     for top in range(2, min(options.top, *map(len, outcome.ranked)) + 1):
-        result[f"top_{top}_accuracy"] = outcome.correct(top).mean()
+        result[f"top_{top}_accuracy"] = float(outcome.correct(top).mean())
     wrong = Counter(
         (a, b[0]) for a, b in zip(outcome.truth, outcome.ranked, strict=True) if a != b[0]
     )

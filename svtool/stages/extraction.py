@@ -2,11 +2,14 @@
 
 import logging
 import os
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -30,10 +33,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 BATCH_BYTES = 1 << 22
+TINY_BYTES = 64_000
+TINY_FILES_PER_TASK = 64
 NOISE_SECONDS = 20  # of each of the user's files
 ROOM_SECONDS = 1.5
 MOST_OWN_SOUNDS = 200  # drawn from a folder, which keeps them under 256 MB at 16 kHz
 
+R = TypeVar("R")
 Row = tuple[str, str, float, str, str]
 
 
@@ -71,6 +77,37 @@ def with_channel(utterance: Utterance, channel: int | str | None, channels: int)
         )
         for side, index in sides.items()
     ]
+
+
+def map_recordings(
+    function: Callable[[list[Utterance]], R], runs: Sequence[list[Utterance]], label: str
+) -> Iterable[R]:
+    """`function` of each recording's utterances, in order and on the threads.
+
+    A tiny file is mostly the interpreter's work, so threads would only fight over the GIL. Such
+    files go in groups, one group at a time.
+    """
+    one_at_a_time = threading.Lock()
+
+    def is_tiny(run: list[Utterance]) -> bool:
+        try:
+            return (
+                os.path.getsize(run[0].audio.location) < TINY_BYTES
+                and run[0].audio.location[-4:].lower() == ".wav"
+            )
+        except (OSError, ValueError):
+            return False
+
+    def tasks() -> Iterator[tuple[bool, list[list[Utterance]]]]:
+        for tiny, alike in groupby(runs, is_tiny):
+            while group := list(islice(alike, TINY_FILES_PER_TASK if tiny else 1)):
+                yield tiny, group
+
+    def work(task: tuple[bool, list[list[Utterance]]]) -> list[R]:
+        with one_at_a_time if task[0] else nullcontext():
+            return list(map(function, task[1]))
+
+    return progress(chain.from_iterable(thread_map(work, tasks())), label, len(runs))
 
 
 def _own_sounds(folder: PathLike | None, rate: int, seconds: float, seed: int) -> list[Floats]:
@@ -172,9 +209,7 @@ class Extractor:
         """Batches of about `size` bytes: their table, and the features by front end, then by utterance."""
         runs, filled = by_recording(utterances), 0
         waiting: list[tuple[Row, list[Floats]]] = []
-        for done, result in enumerate(
-            progress(thread_map(self._extract, runs), label, len(runs)), 1
-        ):
+        for done, result in enumerate(map_recordings(self._extract, runs, label), 1):
             self.rates[result.rate] += 1
             for name, reason in result.skipped.items():
                 if name not in self.skipped:

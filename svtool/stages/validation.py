@@ -6,8 +6,6 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
-from svtool.compute.progress import progress
-from svtool.compute.threads import thread_map
 from svtool.corpus import audio
 from svtool.corpus.channels import parse_channel
 from svtool.corpus.data import Utterance, by_recording, read_data
@@ -18,7 +16,7 @@ from svtool.options.base import PathLike
 from svtool.options.data import ValidateOptions
 from svtool.options.frontend import FrontendOptions
 from svtool.stages.base import refuse_overwrite, stage
-from svtool.stages.extraction import with_channel
+from svtool.stages.extraction import map_recordings, with_channel
 
 # Enough of a front end to find the voiced frames.
 PROBE = FrontendOptions(num_mel_bins=3, num_ceps=1, delta_order=0, cmn="none", frame_shift=25)
@@ -114,10 +112,8 @@ def validate_data(data: PathLike, options: ValidateOptions = ValidateOptions()) 
             parse_channel(options.channel),
             by_recording(utterances),
         )
-        examined = thread_map(lambda run: _examine(run, frontend, channel), runs)
-        findings = _mark_duplicates(
-            [f for own in progress(examined, "reading", len(runs)) for f in own]
-        )
+        examined = map_recordings(lambda run: _examine(run, frontend, channel), runs, "reading")
+        findings = _mark_duplicates([f for own in examined for f in own])
     if any(u.speaker for u in utterances):
         findings = [
             f if f.utterance.speaker else replace(f, problem="it has no speaker") for f in findings

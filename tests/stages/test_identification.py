@@ -53,6 +53,7 @@ def test_accuracy_and_confusions_are_counted(tmp_path):
     found = svtool("eval-accuracy", ranking, labels, "--json")
     assert (found["accuracy"], found["top_2_accuracy"]) == (0.5, 0.75)
     assert found["confusions"] == [{"speaker": "a", "taken_for": "b", "times": 2}]
+    assert "50.00 %" in svtool("eval-accuracy", ranking, labels)
     assert "u5" in refusal("eval-accuracy", ranking, write(labels, "u1 a\nu5 a\n"))
 
 
