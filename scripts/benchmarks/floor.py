@@ -5,7 +5,7 @@
 The floor is the time in library calls that do the arithmetic and I/O: matrix products, FFTs, LAPACK,
 LIBSVM, decoding, resampling, hashing, HDF5, reading and writing. The stage runs on one thread while a second
 samples the line that it is on, so each call is timed alone. Our compiled kernels are not floor,
-except the one that only calls LAPACK; nor is any other array arithmetic.
+except the two that wrap LAPACK and BLAS calls; nor is any other array arithmetic.
 """
 
 import json
@@ -23,7 +23,7 @@ LIBRARIES = re.compile(
     r"/(h5py|soundfile\.py|soxr|sklearn|matplotlib|PIL|kaldiio|numpy/(linalg|fft)|scipy)\b"
 )
 CALLS = re.compile(
-    r" @ |matmul|(_solve|fsync|os\.replace|\.read|\.write\w*|\.unlink|digest\.update|\.open)\("
+    r" @ |matmul|(_solve|_component_ratios|fsync|os\.replace|\.read|\.write\w*|\.unlink|digest\.update|\.open)\("
 )
 SERIAL = re.compile(r"h5py|archives/|output\.py|text\.py|matplotlib")
 WAITING = re.compile(r"/(threading|queue)\.py|concurrent/futures/thread\.py")

@@ -5,23 +5,21 @@ from the part of the vector outside the speakers' subspace, and the rest is Gaus
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from svtool.arrays import Floats, Ints, run_sums, slices
-from svtool.backend.scorer import Side
+from svtool.backend.scorer import PairScorer, Side
 from svtool.backend.transforms import Chain, apply_chain
 
 
 @dataclass(frozen=True)
-class HeavyTailedPlda:
+class HeavyTailedPlda(PairScorer):
     transforms: Chain
     mean: Floats
     axes: Floats  # (dimension, dimension): the residual is white on them, the speakers' come first
     speaker_variances: Floats  # (rank,)
     degrees: float  # ν
-    matrix_advantage: ClassVar[float] = 1
 
     def scales(self, centred: Floats) -> Floats:
         """b, for transformed and centred vectors."""
@@ -51,7 +49,3 @@ class HeavyTailedPlda:
         for part in slices(len(scores), max(1, 2**15 // enrol.rows.shape[1])):
             scores[part] += self._log_evidence(enrol.rows[models[part]] + test.rows[tests[part]])
         return scores
-
-    def matrix(self, enrol: Side, test: Side) -> Floats:
-        models, tests = np.indices((len(enrol), len(test))).reshape(2, -1)
-        return self.pairs(enrol, test, models, tests).reshape(len(enrol), len(test))

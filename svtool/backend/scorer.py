@@ -1,5 +1,6 @@
 """What every back end offers: prepare each side once, then score pairs or a block of the matrix."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
@@ -53,3 +54,16 @@ class DotScorer:
         for part in slices(len(scores), max(1, 2**15 // enrol.rows.shape[1])):
             scores[part] += np.vecdot(enrol.rows[models[part]], test.rows[tests[part]])
         return scores
+
+
+class PairScorer(ABC):
+    """For back ends that have no faster way to a matrix than each of its pairs."""
+
+    matrix_advantage: ClassVar[float] = 1
+
+    @abstractmethod
+    def pairs(self, enrol: Side, test: Side, models: Ints, tests: Ints) -> Floats: ...
+
+    def matrix(self, enrol: Side, test: Side) -> Floats:
+        models, tests = np.indices((len(enrol), len(test))).reshape(2, -1)
+        return self.pairs(enrol, test, models, tests).reshape(len(enrol), len(test))

@@ -1,10 +1,12 @@
 """Inner loops, compiled by numba on first use and cached on disk."""
 
+import ctypes
 import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
+from types import ModuleType
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -91,3 +93,15 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
         return compiled(*arguments, **keywords)
 
     return call
+
+
+@cache
+def routine(library: ModuleType, name: str, arguments: int) -> Any:
+    """A routine of SciPy's cython_blas or cython_lapack, for a kernel to call without the GIL.
+
+    It goes to the kernel as an argument, because one that uses a global pointer cannot be cached.
+    """
+    from numba.extending import get_cython_function_address
+
+    address = get_cython_function_address(library.__name__, name)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)

@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from svtool.arrays import Floats
 
 RATE = 16000
+RAMP = 400  # samples in which a syllable swells or fades
 # The first four formants, in Hz, of a few vowel-like sounds.
 VOWELS = np.array(
     [
@@ -38,25 +39,28 @@ class Voice:
     def _syllable(self, rng: np.random.Generator) -> Floats:
         length = int(RATE * rng.uniform(0.12, 0.3))
         pitch = self.pitch * np.linspace(rng.normal(1, 0.1), rng.normal(1, 0.1), length)
-        pulses = np.diff(np.floor(np.cumsum(pitch) / RATE), prepend=0)
-        sound = lfilter([1], [1, -0.9], pulses + self.breath * rng.standard_normal(length))
+        source = rng.random(length, np.float32) * np.float32(3.5 * self.breath)
+        source[np.searchsorted(np.cumsum(pitch), np.arange(0, pitch.sum() - pitch[-1], RATE))] += 1
         formants = self.formants[rng.integers(len(VOWELS))] * rng.normal(1, 0.04, 4)
-        for formant, radius in zip(formants, np.exp(-np.pi * self.bandwidths / RATE), strict=True):
-            sound = lfilter(
-                [1], [1, -2 * radius * np.cos(2 * np.pi * formant / RATE), radius**2], sound
-            )
-        sound = np.diff(sound, prepend=0) * np.hanning(length) ** 0.5
-        return np.pad(
-            sound / sound.std() * rng.uniform(0.5, 1), (0, int(RATE * rng.uniform(0, 0.06)))
-        )
+        poles = np.exp((2j * formants - self.bandwidths) * np.pi / RATE)
+        # The source falls with frequency, the tract resonates, and the lips differentiate.
+        tract = np.poly([0.9, *poles, *poles.conj()]).real
+        sound = lfilter([1, -1], tract, source - source.mean())
+        ramp = np.linspace(0, 1, RAMP)
+        sound[:RAMP] *= ramp
+        sound[-RAMP:] *= ramp[::-1]
+        sound *= rng.uniform(0.5, 1) / np.sqrt(sound @ sound / length)
+        return np.concatenate([sound, np.zeros(int(RATE * rng.uniform(0, 0.06)))])
 
     def speak(
         self, seconds: float, microphone: Floats, rng: np.random.Generator
     ) -> tuple[Floats, int]:
         """Samples and their rate. `microphone` is the impulse response of the session."""
-        syllables = [self._syllable(rng) for _ in range(int(seconds / 0.12) + 1)]
-        sound = lfilter(microphone, [1], np.concatenate(syllables)[: int(seconds * RATE)])
-        sound += 0.01 * sound.std() * rng.standard_normal(len(sound))
+        syllables = [self._syllable(rng)]
+        while sum(map(len, syllables)) < (length := int(seconds * RATE)):
+            syllables.append(self._syllable(rng))
+        sound = np.convolve(np.concatenate(syllables)[:length], microphone)[:length]
+        sound += 0.025 * (rng.random(length, np.float32) - np.float32(0.5))
         return 0.5 * sound / np.abs(sound).max(), RATE
 
 

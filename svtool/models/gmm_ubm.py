@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
+from scipy.linalg import cython_blas
 from scipy.sparse import csr_array
 
-from svtool.arrays import Floats, Ints, groups_of, slices
-from svtool.backend.scorer import Side
+from svtool.arrays import Floats, Ints, groups_of, offsets_of, slices
+from svtool.backend.scorer import PairScorer, Side
+from svtool.compute.kernels import kernel, routine
 from svtool.compute.threads import thread_map
 from svtool.models.adaptation import Adapted
 from svtool.models.alignment import align, collect_statistics
@@ -16,29 +18,98 @@ from svtool.models.diagonal import Relevance
 from svtool.models.gmm import Gmm
 from svtool.options.models import Adapting
 
-MODELS_PER_PASS = 256
+MODELS_PER_PASS = 64
 GREATEST_EXPONENT = 80  # float32 holds e to this power, and to its negative
+
+
+@kernel
+def _component_ratios(
+    gemm: Any,
+    frames: Floats,
+    owners: Ints,
+    starts: Ints,
+    means: Floats,
+    models: Floats,
+    chosen: Ints,
+    deviations: Floats,
+    slopes: Floats,
+    sizes: Ints,
+    letters: Ints,
+    scalars: Floats,
+    ratios: Floats,
+) -> None:
+    """For each component, one product of its frames' [x - μ, 1] with the chosen models' rows."""
+    width, least, greatest = (
+        frames.shape[1],
+        np.float32(-GREATEST_EXPONENT),
+        np.float32(GREATEST_EXPONENT),
+    )
+    columns, transposed, one = sizes.ctypes.data, letters.ctypes.data, scalars.ctypes.data
+    rows, depth, plain, zero = (
+        columns + np.uint64(4),
+        columns + np.uint64(8),
+        transposed + np.uint64(1),
+        one + np.uint64(4),
+    )
+    for m in range(len(means)):
+        first, sizes[1] = starts[m], starts[m + 1] - starts[m]
+        if not sizes[1]:
+            continue
+        for i in range(sizes[1]):
+            frame = frames[owners[first + i]]
+            for d in range(width):
+                deviations[i, d] = frame[d] - means[m, d]
+        for e in range(len(chosen)):
+            model = models[chosen[e], m]
+            for d in range(width + 1):
+                slopes[e, d] = model[d]
+        out = ratios[first * len(chosen) : starts[m + 1] * len(chosen)]
+        left, right = slopes.ctypes.data, deviations.ctypes.data
+        gemm(
+            transposed,
+            plain,
+            columns,
+            rows,
+            depth,
+            one,
+            left,
+            depth,
+            right,
+            depth,
+            zero,
+            out.ctypes.data,
+            columns,
+        )
+        for i in range(len(out)):
+            out[i] = least if out[i] < least else greatest if out[i] > greatest else out[i]
 
 
 @dataclass(frozen=True)
 class _Aligned:
-    """Some frames' surviving (frame, component) pairs, ordered by component."""
+    """Some frames, with their surviving (frame, component) pairs ordered by component."""
 
-    deviations: Floats  # [x - μ, 1]: (pairs, dimension + 1)
-    runs: list[tuple[int, slice]]  # each component's pairs
+    frames: Floats
+    owners: Ints  # each pair's frame
+    starts: Ints  # where each component's pairs start
     posteriors: csr_array  # (frames, pairs)
 
-    def log_ratios(self, models: Floats) -> Floats:
-        """Summed over the frames, for `models` of (components, dimension + 1, models)."""
-        ratios = np.empty((len(self.deviations), models.shape[2]), np.float32)
-        for component, run in self.runs:
-            np.matmul(self.deviations[run], models[component], out=ratios[run])
-        np.exp(ratios.clip(-GREATEST_EXPONENT, GREATEST_EXPONENT, out=ratios), out=ratios)
-        return np.log(self.posteriors @ ratios).sum(axis=0, dtype=np.float64)
+    def log_ratios(self, means: Floats, models: Floats, chosen: Ints) -> Floats:
+        """Summed over the frames, for some of the `models`: (models, components, dimension + 1)."""
+        ratios, depth = np.empty((len(self.owners), len(chosen)), np.float32), models.shape[2]
+        scratch = (
+            np.ones((len(self.frames), depth), np.float32),
+            np.empty((len(chosen), depth), np.float32),
+            np.array([len(chosen), 0, depth], np.int32),
+            np.array(list(b"TN"), np.uint8),
+            np.array([1, 0], np.float32),
+        )
+        given = self.frames, self.owners, self.starts, means, models, chosen
+        _component_ratios(routine(cython_blas, "sgemm", 13), *given, *scratch, ratios.reshape(-1))
+        return np.log(self.posteriors @ np.exp(ratios, out=ratios)).sum(axis=0, dtype=np.float64)
 
 
 @dataclass(frozen=True)
-class GmmUbm:
+class GmmUbm(PairScorer):
     """p(x | model) / p(x | UBM) is the sum of the UBM's posteriors times each component's ratio.
 
     So only the components that survive pruning are evaluated, and a ratio's log is linear in x.
@@ -47,7 +118,6 @@ class GmmUbm:
     model: Gmm | Relevance
     options: Adapting
     prune: float
-    matrix_advantage: ClassVar[float] = 1
 
     def enrol(self, items: tuple[Sequence[Floats], Floats], sizes: Ints) -> Side:
         """`items` are each utterance's frames, and their seconds."""
@@ -63,24 +133,15 @@ class GmmUbm:
         for batch, found in align(ubm, frames, self.prune):
             count = found.offsets[-1]
             order = np.argsort(found.components[:count].astype(np.uint16), kind="stable")
-            components, owners = (
-                found.components[order],
-                np.repeat(np.arange(len(batch)), np.diff(found.offsets))[order],
-            )
-            deviations = np.ones((count, frames.shape[1] + 1), np.float32)
-            np.subtract(
-                batch[owners], ubm.means.astype(np.float32)[components], out=deviations[:, :-1]
-            )
-            visited, starts, sizes = np.unique(components, return_index=True, return_counts=True)
-            runs = [
-                (m, slice(a, a + n))
-                for m, a, n in zip(*map(np.ndarray.tolist, (visited, starts, sizes)), strict=True)
-            ]
+            owners = np.repeat(np.arange(len(batch)), np.diff(found.offsets))[order]
+            starts = offsets_of(np.bincount(found.components[:count], minlength=len(ubm.means)))
+            places = np.empty_like(order)
+            places[order] = np.arange(count)
             posteriors = csr_array(
-                (found.weights[:count].copy(), np.argsort(order), found.offsets),
+                (found.weights[:count].copy(), places, found.offsets),
                 (len(batch), count),
             )
-            pieces.append(_Aligned(deviations, runs, posteriors))
+            pieces.append(_Aligned(batch, owners, starts, posteriors))
         return pieces
 
     def test(self, items: tuple[Sequence[Floats], Floats]) -> Side:
@@ -89,16 +150,12 @@ class GmmUbm:
             rows[row] = pieces
         return Side(rows, np.array([len(frames) for frames in items[0]], float))
 
-    def matrix(self, enrol: Side, test: Side) -> Floats:
-        scores = np.empty((len(enrol), len(test)))
-        for part in slices(len(enrol), MODELS_PER_PASS):
-            models = np.ascontiguousarray(enrol.rows[part].transpose(1, 2, 0))
-            for column, pieces in enumerate(test.rows):
-                scores[part, column] = sum(piece.log_ratios(models) for piece in pieces)
-        return scores / test.terms
-
     def pairs(self, enrol: Side, test: Side, models: Ints, tests: Ints) -> Floats:
-        scores = np.empty(len(models))
-        for trials in groups_of(tests):
-            scores[trials] = self.matrix(enrol[models[trials]], test[tests[trials[:1]]])[:, 0]
-        return scores
+        scores, means = np.empty(len(models)), self.model.aligner.means.astype(np.float32)
+        for own in groups_of(tests):
+            for trials in (own[part] for part in slices(len(own), MODELS_PER_PASS)):
+                pieces, chosen = test.rows[tests[own[0]]], models[trials].astype(np.int64)
+                scores[trials] = sum(
+                    piece.log_ratios(means, enrol.rows, chosen) for piece in pieces
+                )
+        return scores / test.terms[tests]

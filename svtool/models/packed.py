@@ -1,30 +1,16 @@
-"""Batches of symmetric positive definite matrices, stored as their upper triangles row by row.
+"""Batches of symmetric positive definite matrices, stored as their upper triangles row by row."""
 
-SciPy's LAPACK wrappers hold the GIL, so a kernel calls the same routines by pointer. The pointers
-are arguments because a kernel that uses a global one cannot be cached.
-"""
-
-import ctypes
 from functools import cache
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from scipy.linalg import cython_blas, cython_lapack
 
 from svtool.arrays import Floats, Ints
-from svtool.compute.kernels import kernel
+from svtool.compute.kernels import kernel, routine
 from svtool.errors import SvtoolError
 
 BASE_BLOCK = 28  # the most that trtri inverts; it runs at a tenth of trmm's speed
-
-
-@cache
-def _routine(library: ModuleType, name: str, arguments: int) -> Any:
-    from numba.extending import get_cython_function_address
-
-    address = get_cython_function_address(library.__name__, name)
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
 
 
 @cache
@@ -119,12 +105,12 @@ def solve(matrices: Floats, sides: Floats, ridge: float, moments: bool = False) 
     """
     size, log_determinants = sides.shape[2], np.zeros(len(matrices))
     routines = (
-        _routine(cython_lapack, "spotrf", 5),
-        _routine(cython_lapack, "spotrs", 8),
-        _routine(cython_blas, "strsv", 8),
-        _routine(cython_lapack, "strtri", 6),
-        _routine(cython_blas, "strmm", 11),
-        _routine(cython_lapack, "slauum", 5),
+        routine(cython_lapack, "spotrf", 5),
+        routine(cython_lapack, "spotrs", 8),
+        routine(cython_blas, "strsv", 8),
+        routine(cython_lapack, "strtri", 6),
+        routine(cython_blas, "strmm", 11),
+        routine(cython_lapack, "slauum", 5),
     )
     scratch = (
         _inversion_plan(size),

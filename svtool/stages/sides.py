@@ -26,7 +26,7 @@ from svtool.stages.base import holds_only_parts, open_subset
 
 VECTOR_BACK_ENDS = ("plda", "heavy-tailed-plda", "cosine", "svm")
 FRAME_BACK_ENDS = ("ubm", "relevance")
-COPIES_WHILE_SCORING = 10  # of a vector or a frame: widened, transformed, squared or aligned
+COPIES_WHILE_SCORING = 10  # of a vector: widened, transformed and squared
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Material:
         else:
             archive.header.require_kind(path, ["features"])
             costs, seconds = (
-                COPIES_WHILE_SCORING * stored + 4 * source.dense_bytes,
+                3 * stored + 4 * source.dense_bytes,
                 archive.utterances.durations,
             )
             pool = Pool(lambda rows: (archive[rows].frames(), seconds[rows]), costs)
