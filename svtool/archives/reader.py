@@ -15,6 +15,8 @@ from svtool.arrays import Floats, Ints, Strings, weighted_slices
 from svtool.errors import SvtoolError, examples
 from svtool.options.base import PathLike
 
+DIRECT_READ_BYTES = 1 << 20  # below this, setting up a direct read costs more than a copy
+
 
 @dataclass(frozen=True)
 class Archive:
@@ -60,12 +62,17 @@ class Archive:
             with hdf5.reading(self.files[index], checked=True) as file:
                 datasets = [file[name] for name in columns]
                 for first, end in own:
-                    start, stop, filled = starts[first], stops[end - 1], ends[end - 1]
+                    start, stop, filled = (
+                        int(starts[first]),
+                        int(stops[end - 1]),
+                        int(ends[end - 1]),
+                    )
                     for dataset, array in zip(datasets, arrays, strict=True):
-                        if stop > start:
-                            dataset.read_direct(
-                                array[filled - (stop - start) : filled], np.s_[start:stop]
-                            )
+                        target = array[filled - (stop - start) : filled]
+                        if target.nbytes > DIRECT_READ_BYTES:
+                            dataset.read_direct(target, np.s_[start:stop])
+                        else:
+                            target[...] = dataset[start:stop]
         return arrays
 
     def frames(self) -> list[Floats]:

@@ -32,12 +32,13 @@ NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
-    # By default the nanny makes malloc return every freed block, which halves our speed.
-    "distributed.nanny.pre-spawn-environ": {},
+    # By default the nanny makes malloc return every freed block. See reusing_all_memory.
+    "distributed.nanny.pre-spawn-environ": {"MALLOC_ARENA_MAX": 1, "OPENBLAS_THREAD_TIMEOUT": 10},
     "distributed.worker.profile.enabled": False,
 }
 JOB_PROLOGUE = [
-    "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]' DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False"
+    "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]' DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False",
+    "export MALLOC_ARENA_MAX=1 OPENBLAS_THREAD_TIMEOUT=10",
 ]
 
 
@@ -75,10 +76,15 @@ class DaskRunner:
     jobs: int | None  # threads of a task; None for all the cores that the worker was granted
     keep_up: Callable[[], None] = lambda: None
 
-    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _submit(
+        self, function: Callable[..., Any], *arguments: Any, worker: str | None = None
+    ) -> Any:
+        preference: dict[str, Any] = (
+            {"workers": [worker], "allow_other_workers": True} if worker else {}
+        )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(function, *arguments, pure=False)
+            return self.client.submit(function, *arguments, pure=False, **preference)
 
     def _total(self, futures: list[Any], label: str) -> Sums:
         """Adds in pairs, on the workers, so that only one sum comes back."""
@@ -103,10 +109,17 @@ class DaskRunner:
         # As a task's result the model reaches each worker once. Unlike scattered data, it can be
         # made again if the workers that held it die.
         model = self._submit(_Parcel(accumulator).open)
-        shares = min(len(blocks), self.workers or max(1, sum(self.client.nthreads().values())))
+        # Left to itself, Dask queues several shares on the worker that has the model.
+        slots: list[str | None] = [
+            w for w, threads in self.client.nthreads().items() for _ in range(threads)
+        ]
+        slots += [None] * (max(self.workers, 1) - len(slots))
+        shares = min(len(blocks), len(slots))
         edges = np.linspace(0, len(blocks), shares + 1).round().astype(int)
         tasks = [partial(_on_worker, self.jobs, _share, blocks[a:b]) for a, b in pairwise(edges)]
-        return self._total([self._submit(task, model) for task in tasks], label)
+        return self._total(
+            [self._submit(t, model, worker=w) for t, w in zip(tasks, slots, strict=False)], label
+        )
 
     def run(self, tasks: Sequence[Callable[[], Sums]], label: str) -> Sums:
         return self._total(

@@ -17,7 +17,7 @@ NAMED_COSTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Costs(Options):
+class OperatingPoint(Options):
     costs: str = option(
         "voxceleb",
         "(P_target, C_miss, C_fa) by name: (0.5, 1, 1), (0.01, 1, 1), (0.01, 10, 1) or (0.001, 1, 1).",
@@ -30,7 +30,6 @@ class Costs(Options):
     c_fa: float | None = option(
         None, "Cost of a false alarm, in place of the named one.", low=1e-12
     )
-    normalise: bool = option(True, "Divide a DCF by that of the best decision without a system.")
 
     @property
     def operating_point(self) -> dict[str, float]:
@@ -50,6 +49,11 @@ class Costs(Options):
     def bayes_threshold(self) -> float:
         """The natural-log likelihood ratio above which accepting costs less."""
         return math.log(self._weights[1] / self._weights[0])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Costs(OperatingPoint):
+    normalise: bool = option(True, "Divide a DCF by that of the best decision without a system.")
 
     def of(self, misses: Any, false_alarms: Any) -> Any:
         """The detection cost at these rates."""

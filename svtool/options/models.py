@@ -28,8 +28,8 @@ class FrameTraining(Aligning, Training):
 @dataclass(frozen=True, kw_only=True)
 class UbmOptions(FrameTraining):
     components: int = option(128, "Gaussians.", low=1, high=limits.COMPONENTS, metavar="M")
-    iters: int = option(4, "EM iterations on the whole sample, at full size.", low=1, high=1000)
-    split_iters: int = option(4, "EM iterations after each split.", low=1, high=1000)
+    iters: int = option(3, "EM iterations on the whole sample, at full size.", low=1, high=1000)
+    split_iters: int = option(3, "EM iterations after each split.", low=1, high=1000)
     variance_floor: float = option(
         1e-3, "Least variance, as a fraction of the data's.", low=1e-9, high=1
     )

@@ -7,7 +7,7 @@ from svtool.errors import SvtoolError
 from svtool.options.backend import AdaptationOptions
 from svtool.options.base import Options, Seeded, option
 from svtool.options.cluster import Training
-from svtool.options.evaluation import NAMED_COSTS, Costs
+from svtool.options.evaluation import NAMED_COSTS, OperatingPoint
 from svtool.options.frontend import Augmenting, Extraction
 
 
@@ -52,7 +52,7 @@ class Hearing(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decision(Costs, Hearing):
+class Decision(OperatingPoint, Hearing):
     p_target: float | None = option(
         None,
         "Prior that the speakers are the same. Default: 0.5, or that of --costs.",

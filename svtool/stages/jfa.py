@@ -125,7 +125,7 @@ def train_jfa(
 
         def subspace(name: str, archive: Archive, rank: int) -> Subspace:
             blocks = em_blocks(archive, space, working_bytes(gmm.means.shape, rank))
-            start = partial(start_by_svd, gmm, rank, options.seed, blocks, space)
+            start = partial(start_by_svd, gmm, rank, options.seed, archive, space)
             return run_em(name, start, [Iteration(blocks)] * options.iters, space.runner, space)
 
         speakers = [partial(part.blocks, space.budget) for part in speaker_parts(aligned[id(main)])]

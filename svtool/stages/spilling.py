@@ -18,6 +18,8 @@ from svtool.compute.threads import write_behind
 from svtool.stages.statistics import BLOCK_BYTES, PART_BYTES, Labelled, Source, pool_speakers
 from svtool.stages.workspace import Workspace
 
+MOST_PER_BLOCK = 1024  # utterances; more are no faster, and divide less evenly among workers
+
 
 def speaker_parts(source: Source) -> list[Source]:
     """Parts that hold whole speakers, ordered by speaker."""
@@ -76,5 +78,8 @@ def stored(source: Source, space: Workspace, name: str = "statistics") -> tuple[
 
 def em_blocks(archive: Archive, space: Workspace, working_bytes: int) -> list[Block]:
     return [
-        partial(read_statistics, block) for block in archive.blocks(space.budget / 2, working_bytes)
+        partial(read_statistics, block)
+        for block in archive.blocks(
+            min(space.budget / 2, MOST_PER_BLOCK * working_bytes), working_bytes
+        )
     ]

@@ -1,15 +1,14 @@
 """train-tvm."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from svtool.archives.hdf5 import require_same_lineage
 from svtool.archives.models import load_model, save_model
+from svtool.archives.reader import Archive
 from svtool.arrays import keyed_random
 from svtool.compute.em import Iteration, run_em
 from svtool.compute.memory import require_memory
-from svtool.compute.runner import Block
 from svtool.errors import SvtoolError
 from svtool.models.gmm import Gmm
 from svtool.models.subspace import Subspace, training_bytes, working_bytes
@@ -23,6 +22,7 @@ from svtool.stages.statistics import Source
 from svtool.stages.workspace import Workspace, workspace
 
 RESCALING_ITERATIONS = 3
+SVD_UTTERANCES_PER_RANK = 8
 
 
 def require_feasible(ubm: Gmm, rank: int, flag: str) -> None:
@@ -35,10 +35,13 @@ def require_feasible(ubm: Gmm, rank: int, flag: str) -> None:
     require_memory(training_bytes(components, dimension, rank), what, f"Lower {flag}.")
 
 
-def start_by_svd(
-    ubm: Gmm, rank: int, seed: int, blocks: Sequence[Block], space: Workspace
-) -> Subspace:
-    rng = keyed_random(seed, "subspace")
+def start_by_svd(ubm: Gmm, rank: int, seed: int, archive: Archive, space: Workspace) -> Subspace:
+    """From evenly spaced utterances: EM goes on to see them all."""
+    sample = archive[:: max(1, len(archive) // (SVD_UTTERANCES_PER_RANK * max(rank, 100)))]
+    blocks, rng = (
+        em_blocks(sample, space, working_bytes(ubm.means.shape, rank)),
+        keyed_random(seed, "subspace"),
+    )
     return svd_start(
         ubm.variances, rank, rng, lambda step: space.runner.reduce(step, blocks, "SVD start")
     )
@@ -65,17 +68,17 @@ def train_tvm(
         blocks = singles = em_blocks(archive, space, size)
         if options.evector:
             parts = speaker_parts(replace(source, archive=archive))
-            pooled = pooled_by_speaker(
+            archive = pooled_by_speaker(
                 space, "speakers", [partial(p.blocks, space.budget) for p in parts]
             )
-            blocks = em_blocks(pooled, space, size)
+            blocks = em_blocks(archive, space, size)
 
         def start() -> Subspace:
             if options.init:
                 return earlier.model.subspace
             if options.start == "identity":
                 return identity_start(gmm.means.shape, options.rank)
-            return start_by_svd(gmm, options.rank, options.seed, blocks, space)
+            return start_by_svd(gmm, options.rank, options.seed, archive, space)
 
         iterations = [Iteration(blocks, {"min_divergence": options.min_divergence})] * options.iters
         if options.evector:
