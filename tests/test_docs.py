@@ -43,7 +43,7 @@ def test_the_tutorial_runs(readers_folder):
         for block in examples("tutorial.md", "sh")
         for line in block.splitlines()
     ]
-    assert any(re.match(r"speaker +visitor", text) for text in printed)
+    assert any(re.match(r"speaker +visitor", str(text)) for text in printed)
     assert (readers_folder / "report.html").exists()
 
 

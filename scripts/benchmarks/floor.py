@@ -23,7 +23,8 @@ LIBRARIES = re.compile(
     r"/(h5py|soundfile\.py|soxr|sklearn|matplotlib|PIL|kaldiio|numpy/(linalg|fft)|scipy)\b"
 )
 CALLS = re.compile(
-    r" @ |matmul|(_solve|_component_ratios|fsync|os\.replace|\.read|\.write\w*|\.unlink|digest\.update|\.open)\("
+    r" @ |matmul|(_solve|_component_ratios|fsync|"
+    r"os\.replace|\.read|\.write\w*|\.unlink|digest\.update|\.open)\("
 )
 SERIAL = re.compile(r"h5py|archives/|output\.py|text\.py|matplotlib")
 WAITING = re.compile(r"/(threading|queue)\.py|concurrent/futures/thread\.py")

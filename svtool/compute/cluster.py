@@ -150,11 +150,20 @@ def batch_cluster(options: Training, private: Path, logs: Path) -> Any:
     kind, (security, flags) = schedulers.cluster_class(name), _credentials(private)
 
     class Job(kind.job_cls):  # type: ignore[name-defined]
+        refusal = ""
         submit_command = schedulers.run_from(logs, kind.job_cls.submit_command)
 
         def __init__(self, *arguments: Any, security: Any = None, **settings: Any) -> None:
             """Drops `security`, whose paths would go into the script unquoted; `flags` has them."""
             super().__init__(*arguments, **settings)
+
+        async def start(self) -> None:
+            """Dask would only log a refusal, and wait for ever."""
+            try:
+                await super().start()
+            except (RuntimeError, ValueError) as error:
+                Job.refusal = " ".join(str(error).split())[-300:]
+                raise
 
     # One task at a time, which uses all the job's cores itself.
     flags += [
@@ -182,17 +191,10 @@ class _Jobs:
         self.cluster, self.size, self.logs = cluster, size, logs
         self.old_logs = set(logs.iterdir())
 
-    async def _submitted(self) -> None:
-        await self.cluster
-
     def __call__(self) -> None:
+        if refusal := self.cluster.job_cls.refusal:
+            raise SvtoolError(f"The scheduler refused a worker's job: {refusal}")
         self.cluster.scale(self.size)
-        try:
-            self.cluster.sync(self._submitted)
-        except RuntimeError as error:
-            raise SvtoolError(
-                f"The scheduler refused a worker's job: {' '.join(str(error).split())[-300:]}"
-            ) from error
         if not self.cluster.scheduler.workers:
             for path in set(self.logs.glob("svtool-worker*")) - self.old_logs:
                 if re.search(r"Error|No such file", ending := schedulers.log_ending(path)):

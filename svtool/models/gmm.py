@@ -85,7 +85,9 @@ class Gmm:
         alive = counts > LEAST_COUNT
         shifts = np.where(alive, sums["sums"] / counts, 0)
         variances = np.where(alive, sums["squares"] / counts - shifts**2, self.variances)
-        fitted = Gmm(counts[:, 0] / counts.sum(), self.means + shifts, variances)
+        fitted = Gmm(
+            counts[:, 0] / counts.sum(), self.means + shifts, np.maximum(variances, LEAST_VARIANCE)
+        )
         floor = np.maximum(variance_floor * fitted.total_variance, LEAST_VARIANCE)
         return Gmm(fitted.weights, fitted.means, np.maximum(variances, floor)).split(components)
 

@@ -101,7 +101,7 @@ def eval_eer(
         counts = {"targets": int(part.targets.sum()), "nontargets": int((~part.targets).sum())}
         found = part.metrics(values[chosen], options) if all(counts.values()) else counts
         rows.append({"condition": name, **{k: found.get(k) for k in result if k in BY_CONDITION}})
-    return result | {"conditions": rows}
+    return result | {"conditions": rows} if rows else result
 
 
 @stage(writes="plot")

@@ -86,7 +86,7 @@ def test_a_started_cluster_is_private_and_outlives_a_killed_worker(tmp_path, mon
 
 
 @pytest.mark.parametrize(
-    ("how", "where"), [(signal.SIGKILL, []), (signal.SIGINT, ["--cluster", "local"])]
+    ("how", "where"), [(signal.SIGKILL, []), (signal.SIGTERM, ["--cluster", "local"])]
 )
 def test_a_killed_driver_resumes_and_ends_at_the_same_model(trained, tmp_path, how, where):
     given = ["train-tvm", trained / "ubm.h5", trained / "train.h5", "--rank", "6", "--iters", "60"]
@@ -141,7 +141,10 @@ def fake_schedulers(tmp_path, monkeypatch):
                 "#$ -S /bin/bash",
             ],
         ),
-        ("pbs", ["#PBS -q long", "#PBS -l select=1:ncpus=4:mem=8GB", "#PBS -l walltime=01:30:00"]),
+        (
+            "pbs",
+            ["#PBS -q long", "#PBS -l select=1:ncpus=4:mem=8192MB", "#PBS -l walltime=01:30:00"],
+        ),
         ("lsf", ["#BSUB -q long", "#BSUB -n 4", "#BSUB -W 01:30"]),
     ],
 )

@@ -54,7 +54,7 @@ def test_a_copied_recipe_follows_its_own_conf(tmp_path):
         tmp_path / "work",
         env={**os.environ, "SVTOOL_PYTHON": sys.executable},
     )
-    assert len(list((tmp_path / "work/data/wav").iterdir())) == 6
+    assert len(list((tmp_path / "work/data/wav").iterdir())) == 6 * 12
     write(tmp_path / "mine/conf/demo/ubm.conf", "--components=2\n")
     assert (
         "differs"

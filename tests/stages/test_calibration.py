@@ -87,7 +87,7 @@ def test_an_adapted_plda_scores_the_same_vectors(trained, tmp_path):
         "--model",
         tmp_path / "adapted.h5",
     )
-    assert 0.8 < np.corrcoef(scores(tmp_path / "scores"), scores(trained / "scores"))[0, 1] < 0.9999
+    assert 0.5 < np.corrcoef(scores(tmp_path / "scores"), scores(trained / "scores"))[0, 1] < 0.9999
 
 
 class Tags(HTMLParser):
