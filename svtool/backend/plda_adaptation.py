@@ -11,7 +11,16 @@ from svtool.errors import SvtoolError
 from svtool.options.backend import AdaptationOptions
 
 LEAST_VECTORS = 10
+PAIRED_VECTORS = 1500
 PRIOR_VECTORS = 20  # the old mean counts as so many of the new vectors
+
+
+def _speakers(plda: Plda, data: Labelled) -> float:
+    """About how many speakers the data have, from the share of pairs that are surely of one."""
+    step = -(-len(data.labels) // PAIRED_VECTORS)
+    sample = np.vstack([block[::step] for block in data.read()])
+    scores = plda.matrix(plda.enrol(sample, np.ones(len(sample), int)), plda.test(sample))
+    return 1 / max(float(np.mean(scores > np.log(len(sample)))), 1 / len(data.labels))
 
 
 def adapted_plda(plda: Plda, data: Labelled, options: AdaptationOptions) -> Plda:
@@ -31,8 +40,9 @@ def adapted_plda(plda: Plda, data: Labelled, options: AdaptationOptions) -> Plda
     spread = np.sqrt(1 + plda.speaker_variances)
     scatter = Scatter.of(data.mapped(lambda vectors: moved.coordinates(vectors)[0] / spread))
     variances, directions = np.linalg.eigh(scatter.total / count)
-    # A small sample has large eigenvalues by chance, so its excess is trusted less.
-    excess = np.maximum(variances - 1, 0) * count / (count + len(spread))
+    # A few speakers give large eigenvalues by chance, up to the Marchenko-Pastur edge. Those
+    # directions are their voices, and treating them as noise would erase what tells them apart.
+    excess = np.maximum(variances - (1 + np.sqrt(len(spread) / _speakers(moved, data))) ** 2, 0)
     extra = spread[:, None] * scatter.lift(directions) * np.sqrt(excess)
     between = np.diag(plda.speaker_variances) + options.between_share * extra @ extra.T
     axes, speakers = diagonalise(

@@ -16,6 +16,7 @@ from typing import Any
 import dask
 import numpy as np
 from distributed import Client, KilledWorker, LocalCluster, Security
+from distributed.deploy.spec import ProcessInterface
 
 from svtool.compute import schedulers
 from svtool.compute.memory import reusing_all_memory
@@ -162,8 +163,8 @@ def batch_cluster(options: Training, private: Path, logs: Path) -> Any:
             try:
                 await super().start()
             except (RuntimeError, ValueError) as error:
-                Job.refusal = " ".join(str(error).split())[-300:]
-                raise
+                Job.refusal = " ".join(str(error).rpartition("stderr:")[2].split())[-300:]
+                await ProcessInterface.start(self)  # Dask can close only what has started
 
     # One task at a time, which uses all the job's cores itself.
     flags += [
