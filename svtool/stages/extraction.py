@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from itertools import chain, groupby, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from svtool.archives.parts import require_few_skipped
 from svtool.archives.utterances import Utterances
-from svtool.arrays import Floats
+from svtool.arrays import Floats, weighted_slices
 from svtool.compute.progress import progress
 from svtool.compute.threads import thread_map
 from svtool.corpus import audio
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 BATCH_BYTES = 1 << 22
 TINY_BYTES = 64_000
-TINY_FILES_PER_TASK = 64
+GROUP_BYTES = 1 << 21
 NOISE_SECONDS = 20  # of each of the user's files
 ROOM_SECONDS = 1.5
 MOST_OWN_SOUNDS = 200  # drawn from a folder, which keeps them under 256 MB at 16 kHz
@@ -84,30 +84,27 @@ def map_recordings(
 ) -> Iterable[R]:
     """`function` of each recording's utterances, in order and on the threads.
 
-    A tiny file is mostly the interpreter's work, so threads would only fight over the GIL. Such
-    files go in groups, one group at a time.
+    Small files go in groups, which wakes the caller less often. A tiny file is mostly the
+    interpreter's work, so threads would only fight over the GIL: such groups take turns.
     """
-    one_at_a_time = threading.Lock()
+    taking_turns = threading.Lock()
 
-    def is_tiny(run: list[Utterance]) -> bool:
-        try:
-            return (
-                os.path.getsize(run[0].audio.location) < TINY_BYTES
-                and run[0].audio.location[-4:].lower() == ".wav"
-            )
-        except (OSError, ValueError):
-            return False
+    def size(run: list[Utterance]) -> int:
+        """Only of a WAV file does the size tell the work."""
+        location = run[0].audio.location
+        return (
+            os.path.getsize(location)
+            if location[-4:].lower() == ".wav" and os.path.isfile(location)
+            else GROUP_BYTES
+        )
 
-    def tasks() -> Iterator[tuple[bool, list[list[Utterance]]]]:
-        for tiny, alike in groupby(runs, is_tiny):
-            while group := list(islice(alike, TINY_FILES_PER_TASK if tiny else 1)):
-                yield tiny, group
+    def work(rows: slice) -> list[R]:
+        with taking_turns if sizes[rows].mean() < TINY_BYTES else nullcontext():
+            return list(map(function, runs[rows]))
 
-    def work(task: tuple[bool, list[list[Utterance]]]) -> list[R]:
-        with one_at_a_time if task[0] else nullcontext():
-            return list(map(function, task[1]))
-
-    return progress(chain.from_iterable(thread_map(work, tasks())), label, len(runs))
+    sizes = np.array([max(1, size(run)) for run in runs])
+    groups = weighted_slices(sizes.clip(max=GROUP_BYTES), GROUP_BYTES)
+    return progress(chain.from_iterable(thread_map(work, groups)), label, len(runs))
 
 
 def _own_sounds(folder: PathLike | None, rate: int, seconds: float, seed: int) -> list[Floats]:
