@@ -12,7 +12,7 @@ from svtool.options.frontend import FrontendOptions
 
 FULL_SCALE = 32768.0  # Kaldi measures samples as 16-bit integers
 ENERGY_FLOOR = float(np.finfo(np.float32).eps)
-FRAMES_PER_BATCH = 2048  # fewer would fit the cache better, but threads would queue for the GIL
+FRAMES_PER_BATCH = 1024  # fewer would fit the cache better, but threads would queue for the GIL
 
 
 def window_function(name: str, length: int) -> Floats:
