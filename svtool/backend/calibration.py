@@ -68,7 +68,7 @@ def train_calibration(
     slopes = fitted.coef_[0] / deviation
     offset = fitted.intercept_[0] - slopes @ mean - np.log(prior / (1 - prior))
     llrs = design @ fitted.coef_[0] + offset + slopes @ mean
-    # N trials of one class cannot show that an event is rarer in it than about 1 in N.
-    supported = [max(llrs.min(), -np.log(counts[0] + 1)), min(llrs.max(), np.log(counts[1] + 1))]
+    # Beyond the most extreme trial of the other class, the data only show that the ratio is large.
+    supported = [min(llrs[targets].min(), 0), max(llrs[~targets].max(), 0)]
     weights = np.append(offset, slopes).reshape(1 + side.shape[1], -1)
     return Calibration(weights, np.array([side.min(axis=0), side.max(axis=0)]), np.array(supported))

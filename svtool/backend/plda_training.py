@@ -18,6 +18,7 @@ from svtool.options.backend import PldaOptions
 
 log = logging.getLogger(__name__)
 
+DEFAULT_SHRINKAGE, LARGEST_SHRUNK = 0.5, 512
 CHANNEL_ITERATIONS = 10  # within each iteration of the PLDA
 
 
@@ -183,4 +184,10 @@ def fit_plda(chain: Chain, data: Labelled, options: PldaOptions) -> Plda | Heavy
         )
     if degrees:
         return heavy_tailed_scorer(chain, scatter.mean, factors, degrees)
-    return gaussian_scorer(chain, scatter, factors, options.speaker_shrinkage)
+    default = DEFAULT_SHRINKAGE * (scatter.dimension <= LARGEST_SHRUNK)
+    return gaussian_scorer(
+        chain,
+        scatter,
+        factors,
+        default if options.speaker_shrinkage is None else options.speaker_shrinkage,
+    )

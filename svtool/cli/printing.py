@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 PERCENTAGES = ("eer", "accuracy", "error")
+ABSENT = {"speaker": "nobody", "better": "neither, significantly"}
 
 
 def _value(name: str, value: Any) -> str:
@@ -14,7 +15,7 @@ def _value(name: str, value: Any) -> str:
     if isinstance(value, float):
         is_rate = any(word in PERCENTAGES for word in name.split("_"))
         return f"{100 * value:.2f} %" if is_rate else f"{value:.6g}"
-    return "-" if value is None else str(value)
+    return ABSENT.get(name, "-") if value is None else str(value)
 
 
 def _table(rows: list[dict[str, Any]]) -> Iterator[str]:

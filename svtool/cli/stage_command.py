@@ -85,9 +85,12 @@ class StageCommand(click.Command):
             f"svtool.options.{row.options or 'base:Options'}"
         )
         # A stage's own options come before those that it inherits.
-        owners = [vars(base).get("__annotations__", {}) for base in self.options.__mro__]
+        bases = [
+            getattr(base, "__dataclass_fields__", {}).values()
+            for base in reversed(self.options.__mro__)
+        ]
         specs = sorted(
-            fields(self.options), key=lambda f: [f.name in o for o in owners].index(True)
+            fields(self.options), key=lambda f: -[f in base for base in bases].index(True)
         )
         params = [_argument(i, word) for i, word in enumerate(row.arguments.split())] + list(
             map(option_of, specs)

@@ -47,9 +47,10 @@ class PldaOptions(TransformOptions):
         None, "Size of the speaker subspace. Default: full, or half if heavy-tailed.", low=1
     )
     iters: int = option(10, "EM iterations.", low=0, high=10_000)
-    speaker_shrinkage: float = option(
-        0.5,
-        "Share by which the speakers' covariance moves towards a sphere; Gaussian only.",
+    speaker_shrinkage: float | None = option(
+        None,
+        "Share by which the speakers' covariance moves towards a sphere; Gaussian only. Default: "
+        "0.5 up to 512 dimensions, and 0 for supervectors, whose spread is far from even.",
         low=0,
         high=1,
     )
