@@ -78,7 +78,8 @@ def job_settings(name: str, options: JobOptions, title: str) -> dict[str, Any]:
         "job_name": title,
         "job_extra_directives": directives,
         "log_directory": ".",
-        "python": shlex.quote(sys.executable) + " -P",
+        # A worker can hang as it closes. As the job's own process, it is then killed with the job.
+        "python": f"exec {shlex.quote(sys.executable)} -P",
     }
 
 
