@@ -43,7 +43,7 @@ JOB_PROLOGUE = [
 ]
 
 
-def _on_worker(jobs: int | None, task: Callable[..., Sums], *arguments: Any) -> Sums:
+def _on_worker(jobs: int, task: Callable[..., Sums], *arguments: Any) -> Sums:
     with using_threads(jobs), reusing_all_memory():
         return task(*arguments)
 
@@ -74,7 +74,7 @@ class _Parcel:
 class DaskRunner:
     client: Client
     workers: int  # 0 for a cluster of someone else's, whose size may change
-    jobs: int | None  # threads of a task; None for all the cores that the worker was granted
+    jobs: int  # threads of a task
     keep_up: Callable[[], None] = lambda: None
 
     def _submit(

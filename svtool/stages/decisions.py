@@ -122,13 +122,14 @@ def enrol(
     parts = [_embedded(recogniser, source, options) for source in recordings]
     added = {name for table, _ in parts for name in table.speakers}
     with _locked(gallery):
+        before: set[str] = set()
         if Path(gallery).exists():
             old = join_parts([Path(gallery)], gallery, "vectors", may_be_empty=True)
             require_vectors_of(recogniser.file, old)
             gone = {*options.remove, *(added if options.replace else ())}
             kept = np.flatnonzero([name not in gone for name in old.utterances.speakers])
             parts.insert(0, (old.utterances[kept], old.vectors()[kept]))
-        before = set(old.utterances.speakers) if len(parts) > len(recordings) else set()
+            before = set(old.utterances.speakers)
         if unknown := set(options.remove) - before:
             raise SvtoolError(f"{gallery} has no speaker {examples(sorted(unknown))}.")
         table, embeddings = Utterances.join([t for t, _ in parts]), np.vstack([e for _, e in parts])

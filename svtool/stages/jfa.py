@@ -19,7 +19,14 @@ from svtool.models.subspace import Subspace, stacked, working_bytes
 from svtool.options.base import PathLike
 from svtool.options.models import JfaOptions, RelevanceOptions
 from svtool.stages.base import stage
-from svtool.stages.spilling import em_blocks, pooled_by_speaker, speaker_parts, spill, stored
+from svtool.stages.spilling import (
+    em_blocks,
+    pooled_by_speaker,
+    speaker_parts,
+    speaker_statistics,
+    spill,
+    stored,
+)
 from svtool.stages.statistics import Labelled, Source, pool_speakers
 from svtool.stages.subspaces import require_feasible, start_by_svd
 from svtool.stages.workspace import Workspace, workspace
@@ -128,8 +135,7 @@ def train_jfa(
             start = partial(start_by_svd, gmm, rank, options.seed, archive, space)
             return run_em(name, start, [Iteration(blocks)] * options.iters, space.runner, space)
 
-        speakers = [partial(part.blocks, space.budget) for part in speaker_parts(aligned[id(main)])]
-        voices = subspace("JFA V", pooled_by_speaker(space, "speakers", speakers), options.voices)
+        voices = subspace("JFA V", speaker_statistics(aligned[id(main)], space), options.voices)
 
         def residuals(
             source: Source, channels: Subspace | None

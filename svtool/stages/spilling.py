@@ -36,6 +36,12 @@ def pooled_by_speaker(
     return spill(space, name, [partial(pool_speakers, produce) for produce in producers])[0]
 
 
+def speaker_statistics(source: Source, space: Workspace) -> Archive:
+    """Each speaker's statistics as they are, pooled."""
+    producers = [partial(part.blocks, space.budget) for part in speaker_parts(source)]
+    return pooled_by_speaker(space, "speakers", producers)
+
+
 def _spill(produce: Callable[[], Iterable[Labelled]], path: Path) -> Sums:
     totals = Sums()
 

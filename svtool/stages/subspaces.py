@@ -1,7 +1,6 @@
 """train-tvm."""
 
 from dataclasses import replace
-from functools import partial
 
 from svtool.archives.hdf5 import require_same_lineage
 from svtool.archives.models import load_model, save_model
@@ -17,7 +16,11 @@ from svtool.models.tvm import Tvm
 from svtool.options.base import PathLike
 from svtool.options.models import TvmOptions
 from svtool.stages.base import stage
-from svtool.stages.spilling import em_blocks, pooled_by_speaker, speaker_parts, stored
+from svtool.stages.spilling import (
+    em_blocks,
+    speaker_statistics,
+    stored,
+)
 from svtool.stages.statistics import Source
 from svtool.stages.workspace import Workspace, workspace
 
@@ -67,10 +70,7 @@ def train_tvm(
         size = working_bytes(gmm.means.shape, options.rank)
         blocks = singles = em_blocks(archive, space, size)
         if options.evector:
-            parts = speaker_parts(replace(source, archive=archive))
-            archive = pooled_by_speaker(
-                space, "speakers", [partial(p.blocks, space.budget) for p in parts]
-            )
+            archive = speaker_statistics(replace(source, archive=archive), space)
             blocks = em_blocks(archive, space, size)
 
         def start() -> Subspace:
