@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from svtool.errors import SvtoolError
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:

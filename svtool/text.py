@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from svtool import limits
 from svtool.errors import SvtoolError
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 
 
 def read_chunks(path: PathLike, longest: int = limits.LINE_CHARACTERS) -> Iterator[tuple[int, str]]:

@@ -10,8 +10,8 @@ from pkgutil import resolve_name
 import pytest
 
 from svtool import api
-from svtool.archives.models import CLASSES
-from svtool.cli.commands import COMMANDS
+from svtool.archives.model_kinds import CLASSES
+from svtool.commands import NAMES
 from tests.support import CHECKOUT, process, svtool
 
 
@@ -54,14 +54,13 @@ def test_the_python_examples_run(readers_folder, system):
 
 
 def test_every_command_is_a_python_function():
-    assert {name.replace("-", "_") for name in COMMANDS} <= set(api.__all__)
+    assert {name.replace("-", "_") for name in NAMES} <= set(api.__all__)
 
 
-def test_the_command_reference_is_current():
-    assert (
-        process(sys.executable, CHECKOUT / "scripts/reference.py").stdout
-        == (CHECKOUT / "docs/commands.md").read_text()
-    )
+@pytest.mark.parametrize("derived", ["docs/commands.md", "svtool/api.pyi"])
+def test_what_is_derived_from_the_commands_is_current(tmp_path, derived):
+    process(sys.executable, CHECKOUT / "scripts/reference.py", tmp_path)
+    assert (tmp_path / derived).read_text() == (CHECKOUT / derived).read_text()
 
 
 @pytest.mark.parametrize("kind", sorted(CLASSES.keys() - {"frontend"}))

@@ -13,8 +13,8 @@ import soundfile
 import soxr
 
 from benchmarks.timing import fresh, print_table, svtool, timed, warm
-from svtool.cli.commands import COMMANDS
 from svtool.cli.stage_command import StageCommand
+from svtool.commands import NAMES
 from svtool.compute.threads import available_cores
 from svtool.models.kinds import KINDS
 
@@ -127,7 +127,7 @@ def _from_python(words: list[str]) -> float:
     """In this process, whose libraries and kernels are loaded already."""
     command = StageCommand(words[0])
     given, started = command.call(command.make_context(words[0], words[1:])), time.perf_counter()
-    command.stage(*given)
+    command.declared.run(*given)
     return time.perf_counter() - started
 
 
@@ -161,7 +161,7 @@ def _row(case: str, work: Path) -> list[object]:
 
 
 def run(speech: Path, arguments: Namespace) -> None:
-    if untimed := set(COMMANDS) - {case.split()[0] for case in CASES}:
+    if untimed := set(NAMES) - {case.split()[0] for case in CASES}:
         sys.exit(f"No case for {', '.join(untimed)}.")
     work = arguments.work / "corners"
     if not arguments.only:

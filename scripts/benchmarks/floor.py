@@ -69,7 +69,7 @@ def main() -> None:
     sys.setswitchinterval(INTERVAL / 4)
     (sampler := threading.Thread(target=sample)).start()
     try:
-        command.stage(arguments, options)
+        command.declared.run(arguments, options)
     finally:
         done.set()
         sampler.join()

@@ -10,6 +10,9 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import fresh, print_table, svtool
+from svtool.archives.model_kinds import (
+    ANY_MODEL,
+)
 from svtool.archives.models import load_model
 from svtool.archives.reader import open_archive
 
@@ -33,7 +36,7 @@ MODELS, TESTS, TIMED = 1000, 100, 5
 
 def _against_scikit_learn(work: Path, seconds: float) -> None:
     """`seconds` are svtool's for all the SVMs, with the background's kernel, loading and scoring."""
-    model = load_model(work / "svm.h5").model
+    model = load_model(work / "svm.h5", ANY_MODEL).model
     vectors = model.test(open_archive(work / "eval.gumi.h5").vectors()).rows
     ours = np.loadtxt(work / "svm.scores", usecols=2).reshape(MODELS, TESTS)
     labels, fitting, errors = np.arange(len(model.background) + 1) == len(model.background), 0.0, []

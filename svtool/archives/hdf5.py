@@ -15,8 +15,8 @@ import numpy as np
 
 from svtool.arrays import Strings
 from svtool.errors import SvtoolError
-from svtool.options.base import PathLike
 from svtool.output import replacing
+from svtool.paths import PathLike
 from svtool.version import __version__
 
 FORMAT_VERSION = 1

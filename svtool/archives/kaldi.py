@@ -20,8 +20,8 @@ from kaldiio.matio import read_matrix_or_vector, write_array
 from svtool.arrays import Floats
 from svtool.corpus import lists
 from svtool.errors import SvtoolError
-from svtool.options.base import PathLike
 from svtool.output import replacing, writing_text
+from svtool.paths import PathLike
 
 KEY = re.compile(rb"\s*(\S{1,4096})[ \t]")
 TEXT = re.compile(rb"\s*\[([^\]]*)\]")

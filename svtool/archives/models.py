@@ -8,38 +8,19 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Generic
 
 import h5py
 import numpy as np
 
 from svtool.archives import hdf5
 from svtool.archives.hdf5 import Header, require_same_lineage
+from svtool.archives.model_kinds import CLASSES, Accepted, Model
 from svtool.archives.reader import Archive
 from svtool.errors import SvtoolError
-from svtool.options.base import Options, PathLike
+from svtool.options import Options
+from svtool.paths import PathLike
 
-CLASSES = {
-    "ubm": "svtool.models.gmm:Gmm",
-    "subspace": "svtool.models.subspace:Subspace",
-    "tvm": "svtool.models.tvm:Tvm",
-    "mfa": "svtool.models.mfa:Mfa",
-    "diagonal": "svtool.models.diagonal:Diagonal",
-    "relevance": "svtool.models.diagonal:Relevance",
-    "jfa": "svtool.models.jfa:Jfa",
-    "heavy-tailed-plda": "svtool.backend.heavy_tailed:HeavyTailedPlda",
-    "calibration": "svtool.backend.calibration:Calibration",
-    "frontend": "svtool.options.frontend:FrontendOptions",
-    "member": "svtool.system.fusion:Member",
-    "system": "svtool.system.fusion:System",
-    "centre": "svtool.backend.transforms:Centre",
-    "project": "svtool.backend.transforms:Project",
-    "rescale": "svtool.backend.transforms:Rescale",
-    "length-norm": "svtool.backend.transforms:LengthNorm",
-    "cosine": "svtool.backend.cosine:Cosine",
-    "plda": "svtool.backend.plda:Plda",
-    "svm": "svtool.backend.svm:Svm",
-}
 _KINDS = {target: kind for kind, target in CLASSES.items()}
 SEQUENCE = "sequence"
 
@@ -119,16 +100,16 @@ def read_model(group: h5py.Group) -> Any:
 
 
 @dataclass(frozen=True)
-class ModelFile:
+class ModelFile(Generic[Model]):
     path: PathLike
     header: Header
-    model: Any
+    model: Model
 
 
-def load_model(path: PathLike, *kinds: str) -> ModelFile:
+def load_model(path: PathLike, accepted: Accepted[Model]) -> ModelFile[Model]:
     with hdf5.reading(path) as file:
         header = Header.read(file, path)
-        header.require_kind(path, kinds or CLASSES)
+        header.require_kind(path, accepted.kinds)
         model = read_model(file)
         if file.attrs.get("layout", layout := _layout(model)) != layout:
             raise ValueError("its parts do not fit one another")
@@ -149,7 +130,7 @@ def save_model(path: PathLike, model: Any, header: Header) -> None:
         writer.file.attrs["layout"] = _layout(model)
 
 
-def require_vectors_of(model: ModelFile, archive: Archive) -> None:
+def require_vectors_of(model: ModelFile[object], archive: Archive) -> None:
     """Refuses vectors from another extractor than the back end was trained on."""
     require_same_lineage(model.header, model.path, archive.header, archive.path)
     if (found := archive.shapes["vectors"][0]) != (size := model.header.details["dimension"]):

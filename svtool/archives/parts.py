@@ -6,7 +6,7 @@ from pathlib import Path
 
 from svtool.archives.hdf5 import Header, require_same_lineage
 from svtool.errors import ForeignPart, SvtoolError, examples
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 
 
 def part_paths(path: PathLike) -> list[Path]:

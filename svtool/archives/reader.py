@@ -13,7 +13,7 @@ from svtool.archives.utterances import Utterances
 from svtool.archives.writer import COLUMNS
 from svtool.arrays import Floats, Ints, Strings, weighted_slices
 from svtool.errors import SvtoolError, examples
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 
 DIRECT_READ_BYTES = 1 << 20  # below this, setting up a direct read costs more than a copy
 

@@ -12,7 +12,7 @@ from svtool.archives.parts import part_paths, require_one_job
 from svtool.arrays import Floats, Ints
 from svtool.corpus.trials import Trials, read_text_scores, write_text_scores
 from svtool.errors import SvtoolError, examples
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 from svtool.text import read_chunks
 
 SHARD_MARK = "# svtool "

@@ -9,7 +9,7 @@ import numpy as np
 from svtool.archives import hdf5
 from svtool.arrays import Floats, Ints, Strings
 from svtool.errors import SvtoolError, examples
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 
 UNLABELLED = ""
 

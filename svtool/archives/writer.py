@@ -10,7 +10,7 @@ from svtool.archives import hdf5
 from svtool.archives.hdf5 import Header
 from svtool.archives.utterances import Utterances
 from svtool.arrays import Ints, offsets_of
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 
 CHUNK_BYTES = 1 << 19
 

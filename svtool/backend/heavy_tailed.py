@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svtool.arrays import Floats, Ints, run_sums, slices
-from svtool.backend.scorer import PairScorer, Side
+from svtool.backend.scorer import PairScorer, PreparedSide
 from svtool.backend.transforms import Chain, apply_chain
 
 
@@ -31,7 +31,7 @@ class HeavyTailedPlda(PairScorer):
         precisions = 1 + rows[..., -1:] * self.speaker_variances
         return (rows[..., :-1] ** 2 / precisions - np.log(precisions)).sum(axis=-1) / 2
 
-    def enrol(self, items: Floats, sizes: Ints) -> Side:
+    def enrol(self, items: Floats, sizes: Ints) -> PreparedSide:
         centred = apply_chain(self.transforms, items) - self.mean
         inside = (
             centred @ self.axes[:, : len(self.speaker_variances)] * np.sqrt(self.speaker_variances)
@@ -39,12 +39,12 @@ class HeavyTailedPlda(PairScorer):
         rows = run_sums(
             np.column_stack([inside, np.ones(len(items))]) * self.scales(centred)[:, None], sizes
         )
-        return Side(rows, -self._log_evidence(rows))
+        return PreparedSide(rows, -self._log_evidence(rows))
 
-    def test(self, items: Floats) -> Side:
+    def test(self, items: Floats) -> PreparedSide:
         return self.enrol(items, np.ones(len(items), int))
 
-    def pairs(self, enrol: Side, test: Side, models: Ints, tests: Ints) -> Floats:
+    def pairs(self, enrol: PreparedSide, test: PreparedSide, models: Ints, tests: Ints) -> Floats:
         scores = enrol.terms[models] + test.terms[tests]
         for part in slices(len(scores), max(1, 2**15 // enrol.rows.shape[1])):
             scores[part] += self._log_evidence(enrol.rows[models[part]] + test.rows[tests[part]])

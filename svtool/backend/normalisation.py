@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from svtool.arrays import Flags, Floats, Ints, Strings, slices
-from svtool.backend.scorer import Scorer, Side
-from svtool.backend.scoring import CELLS_PER_STRIP, Pool
+from svtool.backend.scorer import PreparedSide, Scorer
+from svtool.backend.scoring import CELLS_PER_STRIP, UtteranceLoader
 from svtool.compute.threads import thread_map
 from svtool.errors import SvtoolError
 
@@ -17,12 +17,12 @@ LEAST_DEVIATION = 1e-12
 
 @dataclass(frozen=True)
 class Cohort:
-    pool: Pool
+    pool: UtteranceLoader
     speakers: Strings  # or the ids, where there are no labels
 
 
 @dataclass(frozen=True)
-class _Standardised(Side):
+class _Standardised(PreparedSide):
     """A side, with the mean and deviation of each row's scores against a cohort."""
 
     moments: Floats  # (rows, 2)
@@ -36,8 +36,8 @@ def _standardise(scores: Floats, moments: Floats) -> Floats:
 
 
 def _with_moments(
-    side: Side,
-    against: Callable[[Side], Floats] | None,
+    side: PreparedSide,
+    against: Callable[[PreparedSide], Floats] | None,
     size: int,
     top: int,
     counted: Flags | None = None,
@@ -68,7 +68,7 @@ class Normalised:
         self.scorer, self.symmetric = scorer, norm in ("s", "as")
         self.top = top if norm == "as" else 1 << 62
         self.matrix_advantage = scorer.matrix_advantage
-        self.tests: Sequence[Side] = []
+        self.tests: Sequence[PreparedSide] = []
         self.models: list[_Standardised] = []
         if z:
             self.tests = [
@@ -89,21 +89,21 @@ class Normalised:
                 else:
                     self.models.append(_with_moments(side, None, 0, 0))
 
-    def _on_tests(self, enrol: Side) -> Floats:
+    def _on_tests(self, enrol: PreparedSide) -> Floats:
         return np.hstack([self.scorer.matrix(enrol, test) for test in self.tests])
 
-    def _of_models(self, test: Side) -> Floats:
+    def _of_models(self, test: PreparedSide) -> Floats:
         return np.hstack(
             [_standardise(self.scorer.matrix(m, test).T, m.moments) for m in self.models]
         )
 
-    def enrol(self, items: Any, sizes: Ints) -> Side:
+    def enrol(self, items: Any, sizes: Ints) -> PreparedSide:
         against = self._on_tests if self.tests else None
         return _with_moments(
             self.scorer.enrol(items, sizes), against, sum(map(len, self.tests)), self.top
         )
 
-    def test(self, items: Any) -> Side:
+    def test(self, items: Any) -> PreparedSide:
         against = self._of_models if self.models else None
         return _with_moments(self.scorer.test(items), against, sum(map(len, self.models)), self.top)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svtool.arrays import Floats, Ints, run_sums
-from svtool.backend.scorer import DotScorer, Side
+from svtool.backend.scorer import DotScorer, PreparedSide
 from svtool.backend.transforms import Chain, apply_chain
 
 
@@ -50,7 +50,7 @@ class Plda(DotScorer):
             return inner @ self.axes, None
         return inner @ self.axes, (centred - inner @ self.basis.T) / self.outer_deviation
 
-    def enrol(self, items: Floats, sizes: Ints) -> Side:
+    def enrol(self, items: Floats, sizes: Ints) -> PreparedSide:
         """The exact likelihood ratio for any number of vectors, which is linear in [x, x²]."""
         inner, outer = self.coordinates(items)
         *rows, terms, norms = _ratio(run_sums(inner, sizes), sizes, self.speaker_variances)
@@ -60,11 +60,11 @@ class Plda(DotScorer):
             *outer_rows, outer_terms, norms = _ratio(run_sums(outer, sizes), sizes, prior)
             rows += outer_rows
             terms += outer_terms + norms[:, 0] * (self.basis.shape[0] - self.basis.shape[1])
-        return Side(np.hstack(rows), terms)
+        return PreparedSide(np.hstack(rows), terms)
 
-    def test(self, items: Floats) -> Side:
+    def test(self, items: Floats) -> PreparedSide:
         inner, outer = self.coordinates(items)
         rows = [inner, inner**2]
         if outer is not None:
             rows += [outer, np.vecdot(outer, outer)[:, None]]
-        return Side(np.hstack(rows), np.zeros(len(items)))
+        return PreparedSide(np.hstack(rows), np.zeros(len(items)))

@@ -1,21 +1,21 @@
-"""Adapting Gaussian PLDA to unlabelled vectors from another domain."""
+"""MapSettings Gaussian PLDA to unlabelled vectors from another domain."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from svtool.backend.options import PldaAdaptationSettings
 from svtool.backend.plda import Plda
-from svtool.backend.scatter import Labelled, Scatter
+from svtool.backend.scatter import LabelledVectors, Scatter
 from svtool.backend.transforms import Centre, apply_chain, diagonalise
 from svtool.errors import SvtoolError
-from svtool.options.backend import AdaptationOptions
 
 LEAST_VECTORS = 10
 PAIRED_VECTORS = 1500
 PRIOR_VECTORS = 20  # the old mean counts as so many of the new vectors
 
 
-def _speakers(plda: Plda, data: Labelled) -> float:
+def _speakers(plda: Plda, data: LabelledVectors) -> float:
     """About how many speakers the data have, from the share of pairs that are surely of one."""
     step = -(-len(data.labels) // PAIRED_VECTORS)
     sample = np.vstack([block[::step] for block in data.read()])
@@ -23,7 +23,7 @@ def _speakers(plda: Plda, data: Labelled) -> float:
     return 1 / max(float(np.mean(scores > np.log(len(sample)))), 1 / len(data.labels))
 
 
-def adapted_plda(plda: Plda, data: Labelled, options: AdaptationOptions) -> Plda:
+def adapted_plda(plda: Plda, data: LabelledVectors, options: PldaAdaptationSettings) -> Plda:
     """Moves the mean, and widens both covariances where the data vary more than the model expects."""
     count, chain = len(data.labels), plda.transforms
     if count < LEAST_VECTORS:

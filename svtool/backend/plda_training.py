@@ -10,11 +10,11 @@ from scipy.special import digamma, gammaln
 
 from svtool.arrays import Floats
 from svtool.backend.heavy_tailed import HeavyTailedPlda
+from svtool.backend.options import PldaSettings
 from svtool.backend.plda import Plda
-from svtool.backend.scatter import Labelled, Scatter
+from svtool.backend.scatter import LabelledVectors, Scatter
 from svtool.backend.transforms import Chain, Project, diagonalise
 from svtool.errors import SvtoolError
-from svtool.options.backend import PldaOptions
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +130,7 @@ def heavy_tailed_scorer(
     )
 
 
-def _reweighted(data: Labelled, model: HeavyTailedPlda) -> tuple[Scatter, float]:
+def _reweighted(data: LabelledVectors, model: HeavyTailedPlda) -> tuple[Scatter, float]:
     """The scatter with each vector weighted by its b, and what the b add to the lower bound."""
     dimension, degrees, log_scales = len(model.mean), model.degrees, []
 
@@ -153,7 +153,7 @@ def _reweighted(data: Labelled, model: HeavyTailedPlda) -> tuple[Scatter, float]
     return scatter, float(dimension / 2 * expected_log + expected_prior + entropy)
 
 
-def fit_plda(chain: Chain, data: Labelled, options: PldaOptions) -> Plda | HeavyTailedPlda:
+def fit_plda(chain: Chain, data: LabelledVectors, options: PldaSettings) -> Plda | HeavyTailedPlda:
     """`data` have been through `chain` already."""
     data.require_repeats("PLDA")
     scatter, degrees, shrinkage = Scatter.of(data), options.degrees, options.residual_shrinkage

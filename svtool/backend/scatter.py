@@ -13,17 +13,17 @@ VARIANCE_FLOOR = 1e-8  # of any direction, as a fraction of the mean: a constant
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledVectors:
     """Vectors that can be read again and again, a block at a time, with their speakers."""
 
     read: Callable[[], Iterable[Floats]]
     labels: Ints  # from 0, with none unused
 
     @classmethod
-    def of(cls, vectors: Floats, labels: Ints) -> "Labelled":
+    def of(cls, vectors: Floats, labels: Ints) -> "LabelledVectors":
         return cls(lambda: [vectors], np.unique(labels, return_inverse=True)[1])
 
-    def mapped(self, function: Callable[[Floats], Floats]) -> "Labelled":
+    def mapped(self, function: Callable[[Floats], Floats]) -> "LabelledVectors":
         return replace(self, read=lambda: map(function, self.read()))
 
     def blocks(self) -> Iterator[tuple[Floats, Ints]]:
@@ -67,7 +67,9 @@ class Scatter:
     total: Floats  # (span, span)
 
     @classmethod
-    def of(cls, data: Labelled, weigh: Callable[[Floats], Floats] | None = None) -> "Scatter":
+    def of(
+        cls, data: LabelledVectors, weigh: Callable[[Floats], Floats] | None = None
+    ) -> "Scatter":
         """`weigh` gives each centred vector a weight; it needs data that fill their space."""
         mean, speakers = data.mean, data.labels.max() + 1
         if len(mean) > len(data.labels) and weigh is None:
@@ -84,7 +86,7 @@ class Scatter:
         return cls(mean, None, counts, sums, _varying(total))
 
     @classmethod
-    def _in_span(cls, data: Labelled, mean: Floats) -> "Scatter":
+    def _in_span(cls, data: LabelledVectors, mean: Floats) -> "Scatter":
         centred = np.concatenate([vectors - mean for vectors, _ in data.blocks()])
         energies, axes = np.linalg.eigh(_varying(centred @ centred.T))
         kept = energies > 1e-10 * energies[-1]

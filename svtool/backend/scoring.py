@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from svtool.arrays import Floats, Ints, slices, weighted_slices
-from svtool.backend.scorer import Scorer, Side
+from svtool.backend.scorer import PreparedSide, Scorer
 from svtool.compute.progress import progress
 from svtool.compute.threads import thread_map
 
@@ -16,32 +16,36 @@ CELLS_PER_STRIP = 1 << 20
 
 
 @dataclass(frozen=True)
-class Pool:
+class UtteranceLoader:
     """Utterances that can be read when they are needed."""
 
     read: Callable[[Ints], Any]
     costs: Floats  # bytes that each takes while it is prepared and scored
 
     @classmethod
-    def of(cls, items: Any) -> "Pool":
+    def of(cls, items: Any) -> "UtteranceLoader":
         """Of items that are in memory already."""
         return cls(items.__getitem__, np.ones(len(items)))
 
     def enrolments(
         self, scorer: Scorer, groups: Sequence[Ints], budget: float
-    ) -> Iterator[tuple[slice, Side]]:
+    ) -> Iterator[tuple[slice, PreparedSide]]:
         """Blocks of models, each enrolled from one group of utterances."""
         costs = np.array([self.costs[group].sum() for group in groups])
         for block in progress(weighted_slices(costs, budget), "enrolments"):
             sizes = np.array([len(group) for group in groups[block]])
             yield block, scorer.enrol(self.read(np.concatenate(groups[block])), sizes)
 
-    def tests(self, scorer: Scorer, rows: Ints, budget: float) -> Iterator[tuple[slice, Side]]:
+    def tests(
+        self, scorer: Scorer, rows: Ints, budget: float
+    ) -> Iterator[tuple[slice, PreparedSide]]:
         for block in progress(weighted_slices(self.costs[rows], budget), "tests"):
             yield block, scorer.test(self.read(rows[block]))
 
 
-def score_pairs(scorer: Scorer, enrol: Side, test: Side, models: Ints, tests: Ints) -> Floats:
+def score_pairs(
+    scorer: Scorer, enrol: PreparedSide, test: PreparedSide, models: Ints, tests: Ints
+) -> Floats:
     """Takes a strip of the matrix where the pairs fill enough of it. `models` are sorted."""
 
     def task(part: slice) -> Floats:
@@ -57,9 +61,9 @@ def score_pairs(scorer: Scorer, enrol: Side, test: Side, models: Ints, tests: In
 
 def score_trials(
     scorer: Scorer,
-    enrol_pool: Pool,
+    enrol_pool: UtteranceLoader,
     groups: Sequence[Ints],
-    test_pool: Pool,
+    test_pool: UtteranceLoader,
     models: Ints,
     tests: Ints,
     budget: float = np.inf,
@@ -80,9 +84,9 @@ def score_trials(
 
 def best_models(
     scorer: Scorer,
-    enrol_pool: Pool,
+    enrol_pool: UtteranceLoader,
     groups: Sequence[Ints],
-    test_pool: Pool,
+    test_pool: UtteranceLoader,
     top: int,
     budget: float = np.inf,
 ) -> tuple[Ints, Floats]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svtool.arrays import Floats, Ints, Strings, offsets_of, slices
-from svtool.backend.scatter import Labelled
-from svtool.backend.scorer import DotScorer, Side
+from svtool.backend.scatter import LabelledVectors
+from svtool.backend.scorer import DotScorer, PreparedSide
 from svtool.backend.transforms import Chain, apply_chain
 from svtool.compute.progress import progress
 from svtool.compute.threads import thread_map
@@ -48,7 +48,7 @@ class Svm(DotScorer):
     biases: Floats | None = None
 
     @classmethod
-    def of_background(cls, chain: Chain, data: Labelled, cost: float) -> "Svm":
+    def of_background(cls, chain: Chain, data: LabelledVectors, cost: float) -> "Svm":
         background = np.concatenate([block.astype(np.float32) for block in data.read()])
         return cls(chain, background, _inner(background, background), cost)
 
@@ -64,11 +64,11 @@ class Svm(DotScorer):
         )
         return replace(self, speakers=names, weights=self._collapse(coefficients), biases=biases)
 
-    def enrol(self, items: np.ndarray, sizes: Ints) -> Side:
+    def enrol(self, items: np.ndarray, sizes: Ints) -> PreparedSide:
         """Trains each run of vectors against the background. Integers pick the stored speakers."""
         if items.dtype.kind == "i":
             assert self.weights is not None and self.biases is not None
-            return Side(self.weights[items], self.biases[items])
+            return PreparedSide(self.weights[items], self.biases[items])
         vectors, starts, count = (
             apply_chain(self.transforms, items),
             offsets_of(sizes),
@@ -91,7 +91,7 @@ class Svm(DotScorer):
             np.array(p)[np.argsort(order)]
             for p in zip(*progress(thread_map(train, order), "SVMs", len(order)), strict=True)
         )
-        return Side(self._collapse(shared) + own, biases)
+        return PreparedSide(self._collapse(shared) + own, biases)
 
-    def test(self, items: Floats) -> Side:
-        return Side(apply_chain(self.transforms, items), np.zeros(len(items)))
+    def test(self, items: Floats) -> PreparedSide:
+        return PreparedSide(apply_chain(self.transforms, items), np.zeros(len(items)))

@@ -6,9 +6,9 @@ from typing import Protocol
 import numpy as np
 
 from svtool.arrays import Floats
-from svtool.backend.scatter import Labelled, Scatter
+from svtool.backend.options import TransformSettings
+from svtool.backend.scatter import LabelledVectors, Scatter
 from svtool.errors import SvtoolError
-from svtool.options.backend import TransformOptions
 
 
 class Transform(Protocol):
@@ -65,7 +65,7 @@ class LengthNorm:
         return unit_length(vectors) * np.sqrt(vectors.shape[1])
 
 
-def train_nap(data: Labelled, rank: int) -> Rescale:
+def train_nap(data: LabelledVectors, rank: int) -> Rescale:
     """Nuisance attribute projection: removes the directions that vary most within speakers."""
     from scipy.linalg import eigh
 
@@ -82,7 +82,7 @@ def train_nap(data: Labelled, rank: int) -> Rescale:
     return Rescale(scatter.lift(directions), np.zeros(rank), 1.0)
 
 
-def train_wccn(data: Labelled, shrinkage: float | None) -> Rescale:
+def train_wccn(data: LabelledVectors, shrinkage: float | None) -> Rescale:
     """Within-class covariance normalisation: makes the covariance within speakers the identity."""
     data.require_repeats("WCCN")
     scatter = Scatter.of(data)
@@ -93,7 +93,7 @@ def train_wccn(data: Labelled, shrinkage: float | None) -> Rescale:
     )
 
 
-def train_lda(data: Labelled, size: int, shrinkage: float | None = None) -> Project:
+def train_lda(data: LabelledVectors, size: int, shrinkage: float | None = None) -> Project:
     """The directions that best part the speakers, scaled to unit variance within them."""
     data.require_repeats("LDA")
     scatter = Scatter.of(data)
@@ -115,12 +115,12 @@ def diagonalise(between: Floats, within: Floats) -> tuple[Floats, Floats]:
 
 
 def train_chain(
-    data: Labelled, options: TransformOptions, given: Chain = ()
-) -> tuple[Chain, Labelled]:
+    data: LabelledVectors, options: TransformSettings, given: Chain = ()
+) -> tuple[Chain, LabelledVectors]:
     """Trains each transform on what the ones before it give. Also returns the data transformed."""
     chain = given
 
-    def transformed() -> Labelled:
+    def transformed() -> LabelledVectors:
         so_far = chain
         return data.mapped(lambda vectors: apply_chain(so_far, vectors))
 

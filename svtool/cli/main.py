@@ -1,42 +1,51 @@
 """The svtool program."""
 
+import ast
 import gc
 import os
 import signal
 import sys
-from importlib import import_module
+from pathlib import Path
+from pkgutil import resolve_name
 
 import click
 
-from svtool.cli.commands import COMMANDS, RUNNERS, SECTIONS
+from svtool import commands
+from svtool.cli.runners import RUNNERS
 from svtool.errors import SvtoolError
 from svtool.version import __version__
 
 
+def _summary(name: str) -> str:
+    """The first line of a command's file, its docstring. Importing all the files would be slow."""
+    path = Path(commands.__file__).with_name(f"{name.replace('-', '_')}.py")
+    with path.open(encoding="utf-8") as file:
+        return ast.literal_eval(file.readline())
+
+
 class Svtool(click.Group):
-    """Builds a command only when it is named."""
+    """The group of all commands. It imports a command only when that one is named."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*COMMANDS, *RUNNERS]
+        return [*commands.NAMES, *RUNNERS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in RUNNERS:
-            module, name = RUNNERS[cmd_name][0].split(":")
-            return getattr(import_module(f"svtool.cli.{module}"), name)
-        if cmd_name in COMMANDS:
+            return resolve_name(RUNNERS[cmd_name].location)
+        if cmd_name in commands.NAMES:
             from svtool.cli.stage_command import StageCommand
 
             return StageCommand(cmd_name)
         return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        listing = {
-            t: [(n, c.summary) for n, c in section.items()] for t, section in SECTIONS.items()
-        }
-        listing["Recipes"] = [(name, summary) for name, (_, summary) in RUNNERS.items()]
-        for title, rows in listing.items():
+        for title, names in commands.SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(name.ljust(18), summary) for name, summary in rows])
+                formatter.write_dl([(name.ljust(18), _summary(name)) for name in names])
+        with formatter.section("Recipes"):
+            formatter.write_dl(
+                [(name.ljust(18), runner.summary) for name, runner in RUNNERS.items()]
+            )
 
 
 @click.group(

@@ -10,16 +10,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from svtool.cli.commands import COMMANDS
 from svtool.cli.stage_command import StageCommand
+from svtool.commands import NAMES
+from svtool.commands.declaration import Command, load_command
 from svtool.errors import SvtoolError
-from svtool.options.base import Options
+from svtool.options import Options
 from svtool.output import write_text
 
 
 @dataclass(frozen=True)
 class Step:
-    command: StageCommand
+    command: Command
     words: list[str]
     arguments: list[Any]
     options: Options
@@ -31,30 +32,22 @@ class Step:
         into, words = (
             (words[1], words[2:]) if words[:1] == ["--into"] and len(words) > 1 else (None, words)
         )
-        if not words or words[0] not in COMMANDS or COMMANDS[words[0]].has_output == bool(into):
+        if not words or words[0] not in NAMES or bool(load_command(words[0]).output) == bool(into):
             raise SvtoolError(
                 f"`{' '.join(words)}` is not a step. A step is a command that writes, or "
                 "`--into FILE` and one that prints."
             )
         command = StageCommand(words[0])
         arguments, options = command.call(command.make_context(f"svtool {words[0]}", words[1:]))
-        return cls(command, words, arguments, options, Path(into or arguments[-1]))
+        return cls(command.declared, words, arguments, options, Path(into or arguments[-1]))
 
     @property
     def inputs(self) -> list[Any]:
-        given = self.arguments[:-1] if self.command.row.has_output else self.arguments
-        given = [
-            a
-            for a, word in zip(given, self.command.row.arguments.split(), strict=False)
-            if word != "CORPUS"
-        ]
-        return [
-            p for a in given for p in (a if isinstance(a, tuple) else [a])
-        ] + self.options.inputs()
+        return self.command.inputs(self.arguments, self.options)
 
     def run(self, **changes: Any) -> None:
-        result = self.command.stage(self.arguments, replace(self.options, **changes))
-        if not self.command.row.has_output:
+        result = self.command.run(self.arguments, replace(self.options, **changes))
+        if not self.command.output:
             if not result.get("valid", True):
                 first = result["problems"][0]
                 raise SvtoolError(

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import click
 
-from svtool.cli.commands import RUNNERS
+from svtool.cli.runners import RUNNERS
 from svtool.errors import SvtoolError
+from svtool.paths import INSTALLED
 
-PACKAGE = Path(__file__).parents[1]
-# A wheel carries the recipes inside the package; in a checkout they lie beside it.
-HOME = PACKAGE / "installed" if (PACKAGE / "installed").is_dir() else PACKAGE.parent
-NAMES = sorted(script.parent.name for script in HOME.glob("recipes/*/run.sh"))
+NAMES = sorted(script.parent.name for script in INSTALLED.glob("recipes/*/run.sh"))
 
 
 def _copy(name: str, target: Path) -> None:
-    folders = (HOME / "recipes" / name, HOME / "recipes/common", HOME / "conf")
-    files = {f: target / f.relative_to(HOME) for d in folders for f in d.rglob("*") if f.is_file()}
+    folders = (INSTALLED / "recipes" / name, INSTALLED / "recipes/common", INSTALLED / "conf")
+    files = {
+        f: target / f.relative_to(INSTALLED) for d in folders for f in d.rglob("*") if f.is_file()
+    }
     if edited := [
         new for old, new in files.items() if new.exists() and new.read_bytes() != old.read_bytes()
     ]:
@@ -33,7 +33,8 @@ def _copy(name: str, target: Path) -> None:
 
 
 @click.command(
-    help=RUNNERS["recipe"][1] + "\n\n`svtool recipe NAME --help` shows a recipe's own arguments.",
+    help=RUNNERS["recipe"].summary
+    + "\n\n`svtool recipe NAME --help` shows a recipe's own arguments.",
     epilog="\b\nExample:\n  svtool recipe librispeech /corpora/LibriSpeech exp/librispeech",
     context_settings={"ignore_unknown_options": True},
     add_help_option=False,
@@ -53,7 +54,7 @@ def recipe(ctx: click.Context, name: str, arguments: tuple[str, ...], copy: Path
     elif copy:
         _copy(name, copy)
     else:
-        script = HOME / "recipes" / name / "run.sh"
+        script = INSTALLED / "recipes" / name / "run.sh"
         os.execvpe(
             "bash",
             ["bash", str(script), *arguments],

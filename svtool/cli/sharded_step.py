@@ -5,11 +5,12 @@ import shutil
 from pathlib import Path
 
 from svtool.cli.plan import Step
+from svtool.commands.merge import merge
 from svtool.compute.job_arrays import run_array
+from svtool.compute.options import JobOptions
 from svtool.compute.schedulers import log_ending
 from svtool.errors import ForeignPart, SvtoolError
-from svtool.options.cluster import JobOptions
-from svtool.stages.files import merge, publish_parts
+from svtool.pipeline.files import publish_parts
 
 log = logging.getLogger(__name__)
 

@@ -1,19 +1,19 @@
-"""A click command made from a row of the table and from its stage's options."""
+"""A click command made from a command's declaration."""
 
+import inspect
 import json
 import logging
 import re
 import sys
 from dataclasses import Field, fields
-from pkgutil import resolve_name
 from typing import Any, get_args
 
 import click
 
-from svtool.cli.commands import COMMANDS
 from svtool.cli.config import read_config
 from svtool.cli.printing import render
-from svtool.options.base import Options, flag_name
+from svtool.commands.declaration import Argument, load_command
+from svtool.options import Options, flag_name
 
 TYPES: dict[Any, click.ParamType] = {bool: click.BOOL, int: click.INT, float: click.FLOAT}
 
@@ -34,11 +34,21 @@ def option_of(spec: Field[Any]) -> click.Option:
     )
 
 
-def _argument(index: int, word: str) -> click.Argument:
-    nargs, required = -1 if "..." in word else 1, not word.startswith("[")
+def _argument_of(argument: Argument) -> click.Argument:
     return click.Argument(
-        [f"argument{index}"], required=required, metavar=word, nargs=nargs, type=click.Path()
+        [f"argument_{argument.name}"],  # an option may have the same name
+        required=argument.required,
+        metavar=argument.usage,
+        nargs=-1 if argument.repeats else 1,
+        type=click.Path(),
     )
+
+
+def _own_fields_first(options: type[Options]) -> list[Field[Any]]:
+    """A command's own options, then those that it inherits, from the nearest base class on."""
+    specs = {spec.name: spec for spec in fields(options)}
+    names = [name for base in options.__mro__ for name in inspect.get_annotations(base)]
+    return [specs[name] for name in dict.fromkeys(names) if name in specs]
 
 
 def _apply_config(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) -> None:
@@ -79,28 +89,23 @@ def start_logging() -> logging.Handler:
 
 
 class StageCommand(click.Command):
+    """The command line of one declared command."""
+
     def __init__(self, name: str) -> None:
-        self.row = row = COMMANDS[name]
-        self.options: type[Options] = resolve_name(
-            f"svtool.options.{row.options or 'base:Options'}"
-        )
-        # A stage's own options come before those that it inherits.
-        bases = [
-            getattr(base, "__dataclass_fields__", {}).values()
-            for base in reversed(self.options.__mro__)
-        ]
-        specs = sorted(
-            fields(self.options), key=lambda f: -[f in base for base in bases].index(True)
-        )
-        params = [_argument(i, word) for i, word in enumerate(row.arguments.split())] + list(
-            map(option_of, specs)
-        )
-        if row.prints:
+        self.declared = load_command(name)
+        self.options = self.declared.options or Options
+        params: list[click.Parameter] = list(map(_argument_of, self.declared.arguments))
+        params += map(option_of, _own_fields_first(self.options))
+        if self.declared.prints:
             params.append(
                 click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
             )
-        epilog = f"\b\nExample:\n  svtool {name} {row.example}"
-        super().__init__(name, params=[*params, config_option()], help=row.summary, epilog=epilog)
+        super().__init__(
+            name,
+            params=[*params, config_option()],
+            help=self.declared.summary,
+            epilog=f"\b\nExample:\n  svtool {name} {self.declared.example}",
+        )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Also takes Kaldi's --flag=true and --flag=false."""
@@ -111,22 +116,20 @@ class StageCommand(click.Command):
         return super().parse_args(ctx, args)
 
     def call(self, ctx: click.Context) -> tuple[list[Any], Options]:
-        """The arguments and options that the stage gets."""
-        arguments = [ctx.params[f"argument{i}"] for i in range(len(self.row.arguments.split()))]
-        return arguments, self.options(**{f.name: ctx.params[f.name] for f in fields(self.options)})
-
-    def stage(self, arguments: list[Any], options: Options) -> Any:
-        function = resolve_name(
-            f"svtool.stages.{self.row.stage}:{str(self.name).replace('-', '_')}"
-        )
-        return function(*arguments, options) if self.row.options else function(*arguments)
+        """The arguments and options that the command's function gets."""
+        arguments = [ctx.params[f"argument_{each.name}"] for each in self.declared.arguments]
+        values = {spec.name: ctx.params[spec.name] for spec in fields(self.options)}
+        return arguments, self.options(**values)
 
     def invoke(self, ctx: click.Context) -> None:
+        from svtool.pipeline.running import refuse_overwrite
+
         arguments, options = self.call(ctx)
         start_logging()
-        if ctx.meta["configs"] and self.row.has_output:
-            resolve_name("svtool.stages.base:refuse_overwrite")(arguments[-1], ctx.meta["configs"])
-        if (result := self.stage(arguments, options)) is not None:
-            click.echo(json.dumps(result) if ctx.params.get("as_json") else render(result))
+        if self.declared.output:
+            refuse_overwrite(arguments[-1], ctx.meta["configs"])
+        result = self.declared.run(arguments, options)
+        if self.declared.prints:
+            click.echo(json.dumps(result) if ctx.params["as_json"] else render(result))
             if not result.get("valid", True):
                 ctx.exit(1)

@@ -12,12 +12,12 @@ from typing import Any
 
 import click
 
-from svtool.cli.commands import RUNNERS
 from svtool.cli.plan import Step, read_plan
+from svtool.cli.runners import RUNNERS
 from svtool.cli.stage_command import config_option, option_of, start_logging
+from svtool.compute.options import JobOptions, Resources
 from svtool.errors import SvtoolError
-from svtool.options.base import Resources, Sharded
-from svtool.options.cluster import JobOptions, Training
+from svtool.pipeline.options import Sharded, Training
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,8 @@ def _on_screen(record: logging.LogRecord) -> bool:
 
 @click.command(
     "run-steps",
-    help=RUNNERS["run-steps"][1] + " The plan comes on standard input, from recipes/common/lib.sh.",
+    help=RUNNERS["run-steps"].summary
+    + " The plan comes on standard input, from recipes/common/lib.sh.",
     epilog="\b\nExample:\n  printf '%s\\0' 3 train-ubm feats.h5 exp/ubm.h5 | svtool run-steps exp",
     params=[*map(option_of, fields(JobOptions)), config_option()],
 )
@@ -60,8 +61,8 @@ def _on_screen(record: logging.LogRecord) -> bool:
 )
 def run_steps(work: Path, cmd: str, nj: int | None, **settings: Any) -> None:
     from svtool.cli.sharded_step import run_as_array
-    from svtool.stages.files import remove_parts
-    from svtool.stages.stamps import Stamp
+    from svtool.pipeline.files import remove_parts
+    from svtool.pipeline.stamps import Stamp
 
     job = JobOptions(**settings)
     start_logging().addFilter(_on_screen)

@@ -20,11 +20,11 @@ from distributed.deploy.spec import ProcessInterface
 
 from svtool.compute import schedulers
 from svtool.compute.memory import reusing_all_memory
+from svtool.compute.options import ClusterOptions
 from svtool.compute.runner import Block, LocalRunner
 from svtool.compute.sums import Accumulator, Sums
 from svtool.compute.threads import available_cores, using_threads
 from svtool.errors import SvtoolError
-from svtool.options.cluster import Training
 
 log = logging.getLogger(__name__)
 
@@ -145,7 +145,7 @@ def _credentials(folder: Path) -> tuple[Security, list[str]]:
     return Security(require_encryption=True, tls_ca_file=str(files["ca_file"]), **roles), flags
 
 
-def batch_cluster(options: Training, private: Path, logs: Path) -> Any:
+def batch_cluster(options: ClusterOptions, private: Path, logs: Path) -> Any:
     """A scheduler with no workers yet. `private` must be on a file system that the nodes share."""
     name = str(options.cluster)
     kind, (security, flags) = schedulers.cluster_class(name), _credentials(private)
@@ -203,7 +203,7 @@ class _Jobs:
 
 
 @contextmanager
-def dask_runner(options: Training, output: Path) -> Iterator[DaskRunner]:
+def dask_runner(options: ClusterOptions, output: Path) -> Iterator[DaskRunner]:
     """Logs go to `log` beside the output. A scheduler started here takes only its own workers."""
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(SETTINGS))

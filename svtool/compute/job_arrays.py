@@ -7,9 +7,9 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from svtool.compute.options import JobOptions
 from svtool.compute.schedulers import SCHEDULERS, cluster_class, job_settings
 from svtool.errors import SvtoolError
-from svtool.options.cluster import JobOptions
 from svtool.output import write_text
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from svtool.compute.options import JobOptions
 from svtool.errors import SvtoolError
-from svtool.options.base import size_in_bytes
-from svtool.options.cluster import JobOptions
+from svtool.options import size_in_bytes
 
 
 @dataclass(frozen=True)

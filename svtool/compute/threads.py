@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -23,11 +24,14 @@ GRANTED_CORES = ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "PBS_NUM_PPN", "LSB_D
 _jobs: ContextVar[int] = ContextVar("jobs", default=0)
 
 
+def _affinity() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def available_cores() -> int:
     """The cores that this process may use: its affinity, less what a scheduler did not grant."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     granted = [os.environ.get(name, "") for name in GRANTED_CORES]
-    return max(1, min([cores, *(int(count) for count in granted if count.isdigit())]))
+    return max(1, min([_affinity(), *(int(count) for count in granted if count.isdigit())]))
 
 
 @cache
@@ -43,9 +47,13 @@ def blas_threads(count: int) -> AbstractContextManager[Any]:
 @contextmanager
 def using_threads(jobs: int | None) -> Iterator[None]:
     """Lets the maps and the BLAS calls inside use `jobs` threads."""
-    token = _jobs.set(jobs or _jobs.get() or available_cores())
+    jobs = jobs or _jobs.get() or available_cores()
+    if jobs < _affinity():
+        # SciPy brings a BLAS of its own, which would take every core if it were loaded later.
+        import_module("scipy.linalg")
+    token = _jobs.set(jobs)
     try:
-        with blas_threads(_jobs.get()):
+        with blas_threads(jobs):
             yield
     finally:
         _jobs.reset(token)

@@ -10,7 +10,7 @@ from svtool.corpus.data import read_data, read_genders
 from svtool.corpus.ids import MISSING, match_ids, require_ids
 from svtool.corpus.trials import Trials
 from svtool.errors import SvtoolError
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 
 CONDITIONS = lists.Schema(("enrol", "test", "condition"), 2, "many")
 

@@ -10,7 +10,7 @@ from svtool.corpus import lists
 from svtool.corpus.audio import Audio
 from svtool.corpus.ids import without_audio_suffix
 from svtool.errors import SvtoolError, examples
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 
 WAV_SCP = lists.Schema(("utterance", "path"), 2, "text")
 SEGMENTS = lists.Schema(("utterance", "recording", "start", "end", "channel"), 4)

@@ -9,7 +9,7 @@ import numpy as np
 
 from svtool.arrays import Ints
 from svtool.errors import SvtoolError, examples
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 
 AUDIO_SUFFIX = re.compile(
     r"(?<=.)\.(wave?|flac|sph|nist|mp3|opus|og[ga]|m4a|mp4|aac|aiff?|au|caf|w64|rf64|wma|webm|amr)$",

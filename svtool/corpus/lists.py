@@ -8,7 +8,7 @@ from itertools import chain, islice, takewhile
 
 from svtool import limits
 from svtool.errors import SvtoolError
-from svtool.options.base import PathLike
+from svtool.paths import PathLike
 from svtool.text import read_chunks
 
 SAMPLE_LINES = 50

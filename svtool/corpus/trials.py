@@ -12,8 +12,8 @@ from svtool.arrays import Flags, Floats, Ints, slices
 from svtool.corpus import lists
 from svtool.corpus.ids import MISSING, match_ids
 from svtool.errors import SvtoolError, examples
-from svtool.options.base import PathLike
 from svtool.output import writing_text
+from svtool.paths import PathLike
 
 TRIALS = lists.Schema(("enrol", "test", "label"), 2)
 SCORES = lists.Schema(("enrol", "test", "score"), 3)

@@ -11,8 +11,8 @@ from svtool.corpus.audio import Audio
 from svtool.corpus.data import LIST_NAMES, Utterance
 from svtool.corpus.lists import format_rows, quoted
 from svtool.errors import SvtoolError
-from svtool.options.base import PathLike
 from svtool.output import writing_text
+from svtool.paths import PathLike
 
 
 def _entry(audio: Audio) -> str:

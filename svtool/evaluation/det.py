@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from scipy.special import ndtri
 
 from svtool.evaluation.detection import Roc
+from svtool.evaluation.options import Costs
 from svtool.evaluation.plotting import literal
-from svtool.options.evaluation import Costs
 
 TICKS = np.array([0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80])  # percent
 MOST_POINTS = 2000

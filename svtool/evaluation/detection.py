@@ -8,7 +8,7 @@ from scipy.optimize import isotonic_regression
 
 from svtool.arrays import Flags, Floats
 from svtool.errors import SvtoolError
-from svtool.options.evaluation import Costs
+from svtool.evaluation.options import Costs
 
 
 def _rates(targets: Floats, nontargets: Floats) -> tuple[Floats, Floats]:

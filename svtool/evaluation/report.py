@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from svtool.arrays import Flags, Floats
 from svtool.evaluation.det import draw_det
 from svtool.evaluation.detection import Roc
+from svtool.evaluation.options import Costs
 from svtool.evaluation.plotting import encoded, new_figure
-from svtool.options.evaluation import Costs
 
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem; }

@@ -9,7 +9,7 @@ import numpy as np
 from svtool.arrays import Flags, Floats, Ints
 from svtool.compute.progress import progress
 from svtool.evaluation.detection import Roc
-from svtool.options.evaluation import Costs
+from svtool.evaluation.options import Costs
 
 CONFIDENCE = 0.95
 METRICS = ("eer", "min_dcf", "act_dcf", "cllr", "min_cllr")

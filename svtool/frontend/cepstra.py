@@ -8,7 +8,7 @@ from svtool.arrays import Floats, slices
 from svtool.compute.kernels import kernel
 from svtool.compute.threads import thread_map
 from svtool.errors import SvtoolError
-from svtool.options.frontend import FrontendOptions
+from svtool.frontend.options import FrontendOptions
 
 FULL_SCALE = 32768.0  # Kaldi measures samples as 16-bit integers
 ENERGY_FLOOR = float(np.finfo(np.float32).eps)

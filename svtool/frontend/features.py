@@ -8,8 +8,8 @@ from svtool.arrays import Floats
 from svtool.errors import UnusableAudio
 from svtool.frontend import normalise
 from svtool.frontend.cepstra import Cepstra
+from svtool.frontend.options import FrontendOptions
 from svtool.frontend.voice import voiced_frames
-from svtool.options.frontend import FrontendOptions
 
 MAPPED_BYTES = 33 << 20  # malloc maps a block this large, and can then grow it without a copy
 

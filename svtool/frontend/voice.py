@@ -3,7 +3,7 @@
 import numpy as np
 
 from svtool.arrays import Flags, Floats
-from svtool.options.frontend import FrontendOptions
+from svtool.frontend.options import FrontendOptions
 
 NATS_PER_DB = np.log(10) / 10
 SILENT_POWER = 0.5  # per sample, in 16-bit steps squared: the level of dither

@@ -10,9 +10,9 @@ from svtool.errors import SvtoolError
 from svtool.models.diagonal import Relevance
 from svtool.models.gmm import Gmm
 from svtool.models.jfa import Jfa
+from svtool.models.options import MapSettings
 from svtool.models.statistics import Statistics
 from svtool.models.tvm import Tvm
-from svtool.options.models import Adapting
 
 HasUbm = Gmm | Tvm | Relevance | Jfa
 DEFAULT_RELEVANCE = 16.0
@@ -26,7 +26,7 @@ class Adapted:
     relevance: Floats  # r: broadcasts to (utterances, components, dimension)
 
     @classmethod
-    def of(cls, model: HasUbm, stats: Statistics, options: Adapting) -> "Adapted":
+    def of(cls, model: HasUbm, stats: Statistics, options: MapSettings) -> "Adapted":
         if options.beta is not None:
             relevance = options.beta * stats.counts.mean(axis=1)[:, None, None]  # β T / M (19)
         elif isinstance(model, Relevance) and options.relevance is None:

@@ -9,14 +9,14 @@ from scipy.linalg import cython_blas
 from scipy.sparse import csr_array
 
 from svtool.arrays import Floats, Ints, groups_of, offsets_of, slices
-from svtool.backend.scorer import PairScorer, Side
+from svtool.backend.scorer import PairScorer, PreparedSide
 from svtool.compute.kernels import kernel, routine
 from svtool.compute.threads import thread_map
 from svtool.models.adaptation import Adapted
 from svtool.models.alignment import align, collect_statistics
 from svtool.models.diagonal import Relevance
 from svtool.models.gmm import Gmm
-from svtool.options.models import Adapting
+from svtool.models.options import MapSettings
 
 MODELS_PER_PASS = 64
 GREATEST_EXPONENT = 80  # float32 holds e to this power, and to its negative
@@ -116,17 +116,17 @@ class GmmUbm(PairScorer):
     """
 
     model: Gmm | Relevance
-    options: Adapting
+    options: MapSettings
     prune: float
 
-    def enrol(self, items: tuple[Sequence[Floats], Floats], sizes: Ints) -> Side:
+    def enrol(self, items: tuple[Sequence[Floats], Floats], sizes: Ints) -> PreparedSide:
         """`items` are each utterance's frames, and their seconds."""
         ubm = self.model.aligner
         stats = collect_statistics(ubm, *items, self.prune).pooled(sizes)
         shifts = Adapted.of(self.model, stats, self.options).shifts
         slopes = shifts / ubm.variances.astype(np.float32)
         rows = np.concatenate([slopes, -np.vecdot(slopes, shifts)[..., None] / 2], axis=2)
-        return Side(rows, np.zeros(len(sizes)))
+        return PreparedSide(rows, np.zeros(len(sizes)))
 
     def _align(self, frames: Floats) -> list[_Aligned]:
         ubm, pieces = self.model.aligner, []
@@ -144,13 +144,13 @@ class GmmUbm(PairScorer):
             pieces.append(_Aligned(batch, owners, starts, posteriors))
         return pieces
 
-    def test(self, items: tuple[Sequence[Floats], Floats]) -> Side:
+    def test(self, items: tuple[Sequence[Floats], Floats]) -> PreparedSide:
         rows = np.empty(len(items[0]), object)
         for row, pieces in enumerate(thread_map(self._align, items[0])):
             rows[row] = pieces
-        return Side(rows, np.array([len(frames) for frames in items[0]], float))
+        return PreparedSide(rows, np.array([len(frames) for frames in items[0]], float))
 
-    def pairs(self, enrol: Side, test: Side, models: Ints, tests: Ints) -> Floats:
+    def pairs(self, enrol: PreparedSide, test: PreparedSide, models: Ints, tests: Ints) -> Floats:
         scores, means = np.empty(len(models)), self.model.aligner.means.astype(np.float32)
         for own in groups_of(tests):
             for trials in (own[part] for part in slices(len(own), MODELS_PER_PASS)):

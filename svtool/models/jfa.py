@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from svtool.arrays import Floats, Ints
-from svtool.backend.scorer import DotScorer, Side
+from svtool.backend.scorer import DotScorer, PreparedSide
 from svtool.models.diagonal import Diagonal
 from svtool.models.gmm import Gmm
 from svtool.models.statistics import Statistics
@@ -39,13 +39,13 @@ class Jfa(DotScorer):
         voice = self.voices.shifts(self.voices.factors(pooled))
         return voice + self.residual.shifts(pooled.without(voice))
 
-    def enrol(self, items: Statistics, sizes: Ints) -> Side:
+    def enrol(self, items: Statistics, sizes: Ints) -> PreparedSide:
         rows = self.speaker_shifts(items, sizes) / self.ubm.variances.astype(np.float32)
-        return Side(rows.reshape(len(sizes), -1), np.zeros(len(sizes)))
+        return PreparedSide(rows.reshape(len(sizes), -1), np.zeros(len(sizes)))
 
-    def test(self, items: Statistics) -> Side:
+    def test(self, items: Statistics) -> PreparedSide:
         """The statistics without their channel, per frame, so that lengths can be compared."""
         sums = items.without(self.channels.shifts(self.channels.factors(items))).centred_sums
-        return Side(
+        return PreparedSide(
             sums.reshape(len(items), -1) / items.counts.sum(axis=1)[:, None], np.zeros(len(items))
         )

@@ -13,10 +13,10 @@ from svtool.arrays import Floats
 from svtool.errors import SvtoolError
 from svtool.models.adaptation import Adapted, HasUbm
 from svtool.models.mfa import Mfa
+from svtool.models.options import KindSettings
 from svtool.models.statistics import Statistics
 from svtool.models.tvm import Tvm
-from svtool.options.base import flag_name
-from svtool.options.models import KindOptions
+from svtool.options import flag_name
 
 HAS_UBM = get_args(HasUbm)
 
@@ -60,7 +60,7 @@ def gumi(adapted: Adapted) -> Floats:
     )
 
 
-def fisher(model: HasUbm, stats: Statistics, options: KindOptions) -> Floats:
+def fisher(model: HasUbm, stats: Statistics, options: KindSettings) -> Floats:
     """The gradient per frame in the means, then the deviations, over the Fisher information's root."""
     counts, variances = stats.counts[..., None], model.aligner.variances.astype(np.float32)
     gradients = (
@@ -73,26 +73,26 @@ def fisher(model: HasUbm, stats: Statistics, options: KindOptions) -> Floats:
     return np.stack(gradients, axis=1) / scale[:, None]
 
 
-def _mean_offsets(stats: Statistics, options: KindOptions) -> Floats:
+def _mean_offsets(stats: Statistics, options: KindSettings) -> Floats:
     return stats.centred_sums / (stats.counts[..., None] + options.count_offset)
 
 
-def bwsv(model: HasUbm, stats: Statistics, options: KindOptions) -> Floats:
+def bwsv(model: HasUbm, stats: Statistics, options: KindSettings) -> Floats:
     """Centred first-order statistics (41)."""
     return stats.centred_sums + options.add_mean * model.aligner.means.astype(np.float32)
 
 
-def nbwsv(model: HasUbm, stats: Statistics, options: KindOptions) -> Floats:
+def nbwsv(model: HasUbm, stats: Statistics, options: KindSettings) -> Floats:
     """The same, divided by the counts (44)."""
     return _mean_offsets(stats, options) + options.add_mean * model.aligner.means.astype(np.float32)
 
 
-def ivector(tvm: Tvm, stats: Statistics, options: KindOptions) -> Floats:
+def ivector(tvm: Tvm, stats: Statistics, options: KindSettings) -> Floats:
     """The posterior mean of the utterance's factor (27, 31)."""
     return tvm.subspace.factors(stats)
 
 
-def fasv(tvm: Tvm, stats: Statistics, options: KindOptions) -> Floats:
+def fasv(tvm: Tvm, stats: Statistics, options: KindSettings) -> Floats:
     """The means that the i-vector stands for (32)."""
     return tvm.ubm.means + tvm.subspace.shifts(ivector(tvm, stats, options))
 
@@ -101,19 +101,19 @@ def _per_component(matrices: Floats, vectors: Floats) -> Floats:
     return (vectors.swapaxes(0, 1) @ matrices.mT.astype(np.float32)).swapaxes(0, 1)
 
 
-def mfalv(mfa: Mfa, stats: Statistics, options: KindOptions) -> Floats:
+def mfalv(mfa: Mfa, stats: Statistics, options: KindSettings) -> Floats:
     """Each component's mean latent vector (57), which is linear in its mean frame."""
     return _per_component(mfa.projections, _mean_offsets(stats, options))
 
 
-def mfasv(mfa: Mfa, stats: Statistics, options: KindOptions) -> Floats:
+def mfasv(mfa: Mfa, stats: Statistics, options: KindSettings) -> Floats:
     """The means that those latent vectors stand for (59)."""
     return mfa.means + _per_component(mfa.loadings, mfalv(mfa, stats, options))
 
 
 @dataclass(frozen=True)
 class Kind:
-    compute: Callable[[Any, Statistics, KindOptions], Floats]
+    compute: Callable[[Any, Statistics, KindSettings], Floats]
     models: tuple[type, ...]
     options: tuple[str, ...] = ()  # the ones that it reads
     second_order: bool = False
@@ -148,14 +148,14 @@ ALIASES = {"msv": "gsv", "falv": "ivector"}
 DEFAULT_KINDS = {Tvm: "ivector", Mfa: "mfalv"}
 
 
-def kind_name(model: object, options: KindOptions) -> str:
+def kind_name(model: object, options: KindSettings) -> str:
     """Refuses a kind that the model cannot give, and an option that the kind would ignore."""
     name = options.kind or DEFAULT_KINDS.get(type(model), "gsv")
     name = ALIASES.get(name, name)
     fitting = [key for key, kind in KINDS.items() if isinstance(model, kind.models)]
     if name not in fitting:
         raise SvtoolError(f"--kind {name} is not one that this model gives: {', '.join(fitting)}.")
-    for option, default in KindOptions().record().items():
+    for option, default in KindSettings().record().items():
         if option not in ("kind", *KINDS[name].options) and getattr(options, option) != default:
             raise SvtoolError(
                 f"{flag_name(option)} has no meaning for --kind {name}. Leave it out."
@@ -163,7 +163,7 @@ def kind_name(model: object, options: KindOptions) -> str:
     return name
 
 
-def vectors_of(model: object, stats: Statistics, options: KindOptions) -> Floats:
+def vectors_of(model: object, stats: Statistics, options: KindSettings) -> Floats:
     vectors = KINDS[kind_name(model, options)].compute(model, stats, options)
     return vectors.reshape(len(stats), -1).astype(np.float32, copy=False)
 

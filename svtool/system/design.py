@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from svtool.options.backend import PldaOptions
-from svtool.options.frontend import FrontendOptions
+from svtool.backend.options import PldaSettings
+from svtool.frontend.options import FrontendOptions
 
 # For the recordings as they are, which are few, and for everything.
 BACKENDS = (
-    PldaOptions(iters=3, speaker_shrinkage=0.75, residual_shrinkage=0.5),
-    PldaOptions(iters=3, speaker_shrinkage=0.75, residual_shrinkage=0.25),
+    PldaSettings(iters=3, speaker_shrinkage=0.75, residual_shrinkage=0.5),
+    PldaSettings(iters=3, speaker_shrinkage=0.75, residual_shrinkage=0.25),
 )
 TVM_ITERATIONS = 3
 AUGMENTED_PER_SPEAKER = 20  # more copies of one speaker's utterances add time and little else

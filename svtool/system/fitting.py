@@ -8,14 +8,14 @@ import numpy as np
 from svtool.archives.utterances import Utterances
 from svtool.arrays import Flags, Floats, Ints, keyed_random
 from svtool.backend.calibration import Calibration, train_calibration
+from svtool.backend.options import PldaSettings
 from svtool.backend.plda import Plda
 from svtool.backend.plda_training import fit_plda
-from svtool.backend.scatter import Labelled, Scatter
+from svtool.backend.scatter import LabelledVectors, Scatter
 from svtool.backend.transforms import train_chain
 from svtool.corpus.data import Utterance
+from svtool.frontend.options import FrontendOptions
 from svtool.models.tvm import Tvm
-from svtool.options.backend import PldaOptions
-from svtool.options.frontend import FrontendOptions
 from svtool.system import design
 from svtool.system.fusion import Member, System
 from svtool.system.holdout import held_out_trials, spread_over_sessions
@@ -43,15 +43,15 @@ class Examples:
         return found
 
 
-def _backend(vectors: Floats, speakers: np.ndarray, options: PldaOptions) -> Plda:
-    plda = fit_plda(*train_chain(Labelled.of(vectors, speakers), options), options)
+def _backend(vectors: Floats, speakers: np.ndarray, options: PldaSettings) -> Plda:
+    plda = fit_plda(*train_chain(LabelledVectors.of(vectors, speakers), options), options)
     assert isinstance(plda, Plda)
     return plda
 
 
 def _degradation(vectors: Floats, perturbed: Flags) -> Floats:
     """The linear discriminant between the perturbed copies and the recordings as they are."""
-    scatter = Scatter.of(Labelled.of(vectors, perturbed))
+    scatter = Scatter.of(LabelledVectors.of(vectors, perturbed))
     means = scatter.sums / scatter.counts[:, None]
     direction = np.linalg.solve(scatter.shrunk(scatter.within, None)[0], means[1] - means[0])
     lifted = scatter.lift(direction)

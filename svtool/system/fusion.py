@@ -10,11 +10,11 @@ import numpy as np
 from svtool.arrays import Floats, Ints, offsets_of, run_sums
 from svtool.backend.calibration import Calibration, shortness
 from svtool.backend.plda import Plda
-from svtool.backend.scorer import Side
+from svtool.backend.scorer import PreparedSide
 from svtool.frontend.features import Frontend
+from svtool.frontend.options import FrontendOptions
 from svtool.models.alignment import collect_statistics
 from svtool.models.tvm import Tvm
-from svtool.options.frontend import FrontendOptions
 
 PRUNE = 1e-3
 
@@ -27,10 +27,10 @@ class Member:
 
 
 @dataclass(frozen=True)
-class _Sides(Side):
+class _Sides(PreparedSide):
     """`rows` and `terms` are each item's speech in seconds and its degradation."""
 
-    parts: Sequence[Sequence[Side]]  # by member, then by back end
+    parts: Sequence[Sequence[PreparedSide]]  # by member, then by back end
 
     def __getitem__(self, which: slice | Ints) -> "_Sides":
         return _Sides(
@@ -85,7 +85,7 @@ class System:
         odds = embeddings[:, :-1] @ self.degradation[:-1] + self.degradation[-1]
         return _Sides(embeddings[:, -1].astype(float), (1 + np.tanh(odds / 2)) / 2, parts)
 
-    def enrol(self, items: Floats, sizes: Ints) -> Side:
+    def enrol(self, items: Floats, sizes: Ints) -> PreparedSide:
         """Several recordings count as one of their total length, with their mean i-vector.
 
         PLDA's exact ratio would take them to be independent, which recordings seldom are.
@@ -95,7 +95,7 @@ class System:
             np.hstack([run_sums(items[:, :-1] * items[:, -1:], sizes) / seconds, seconds]), True
         )
 
-    def test(self, items: Floats) -> Side:
+    def test(self, items: Floats) -> PreparedSide:
         return self._sides(items, False)
 
     def _raw(self, enrol: _Sides, test: _Sides, method: str, *indices: Ints) -> Floats:
@@ -115,7 +115,7 @@ class System:
             enrol, test, models, tests
         )
 
-    def pairs(self, enrol: Side, test: Side, models: Ints, tests: Ints) -> Floats:
+    def pairs(self, enrol: PreparedSide, test: PreparedSide, models: Ints, tests: Ints) -> Floats:
         return self.fuse(*self.evidence(enrol, test, models, tests))
 
     def matrix(self, enrol: Any, test: Any) -> Floats:
@@ -123,7 +123,7 @@ class System:
         return self.fuse(self._raw(enrol, test, "matrix"), side)
 
 
-def _side_information(enrol: Side, test: Side, models: Ints, tests: Ints) -> Floats:
+def _side_information(enrol: PreparedSide, test: PreparedSide, models: Ints, tests: Ints) -> Floats:
     first, second = enrol.terms[models], test.terms[tests]
     return np.stack(
         [

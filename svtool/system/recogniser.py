@@ -11,18 +11,21 @@ from typing import Any
 import numpy as np
 
 from svtool import limits
+from svtool.archives.model_kinds import (
+    SYSTEM,
+)
 from svtool.archives.models import load_model, require_vectors_of
 from svtool.archives.reader import open_archive
 from svtool.arrays import Floats, groups_of, slices
-from svtool.backend.scoring import Pool, best_models
+from svtool.backend.scoring import UtteranceLoader, best_models
 from svtool.compute.memory import keep_freed_memory
 from svtool.compute.threads import thread_map, using_threads
 from svtool.corpus import audio
 from svtool.corpus.channels import EACH, parse_channel
 from svtool.errors import SvtoolError, UnusableAudio
-from svtool.options.base import PathLike
-from svtool.options.system import Decision, Identifying
+from svtool.paths import PathLike
 from svtool.system.fusion import System
+from svtool.system.options import Decision, Identifying
 
 # A path, perhaps as `file:channel@start-end`; or one channel's samples with their rate.
 Recording = PathLike | tuple[np.ndarray, int]
@@ -126,7 +129,7 @@ class Recogniser:
     """A system file, loaded. Each recording must hold one speaker."""
 
     def __init__(self, path: PathLike) -> None:
-        self.file = load_model(path, "system")
+        self.file = load_model(path, SYSTEM)
         self.system: System = self.file.model
         keep_freed_memory()
 
@@ -251,7 +254,11 @@ class Recogniser:
         order, llrs = (
             a[0]
             for a in best_models(
-                self.system, Pool.of(enrolments), groups, Pool.of(embedding), len(names)
+                self.system,
+                UtteranceLoader.of(enrolments),
+                groups,
+                UtteranceLoader.of(embedding),
+                len(names),
             )
         )
         # Each enrolled speaker has an equal share of the prior. Anyone else has a ratio of 1.

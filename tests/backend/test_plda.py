@@ -3,12 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from svtool.backend.options import PldaSettings
 from svtool.backend.plda_training import Factors, fit_plda, gaussian_scorer, heavy_tailed_scorer
-from svtool.backend.scatter import Labelled, Scatter
+from svtool.backend.scatter import LabelledVectors, Scatter
 from svtool.backend.transforms import train_chain, train_lda, train_nap, train_wccn
 from svtool.errors import SvtoolError
 from svtool.evaluation.detection import Roc
-from svtool.options.backend import PldaOptions
 from tests import draws, formulas
 
 
@@ -33,7 +33,7 @@ def test_scores_are_the_ratio_of_gaussian_likelihoods(dimension, shrinkage):
     """With 40 dimensions and 24 vectors the model is kept in their span, and must not show it."""
     rng = np.random.default_rng(0)
     vectors, labels = draws.speaker_vectors(rng, *world(rng, dimension), [3] * 8)
-    scatter = Scatter.of(Labelled.of(vectors + 5, labels))
+    scatter = Scatter.of(LabelledVectors.of(vectors + 5, labels))
     factors, _ = Factors.start(scatter, 3, 0.3).step(scatter, len(vectors), 0.3)
     model = gaussian_scorer((), scatter, factors, shrinkage)
     basis = scatter.lift(np.eye(len(scatter.total)))
@@ -57,7 +57,7 @@ def test_an_iteration_equals_the_loop():
     vectors, labels = draws.speaker_vectors(rng, *world(rng), [1, 2, 5, 3, 4, 4, 2, 6])
     v, w = world(rng)
     updated, objective = Factors(v, w, 0).step(
-        Scatter.of(Labelled.of(vectors, labels)), len(vectors), 0
+        Scatter.of(LabelledVectors.of(vectors, labels)), len(vectors), 0
     )
     x, cross, moments, prior, likelihood = vectors - vectors.mean(0), 0, 0, 0, 0
     for own in (x[labels == speaker] for speaker in range(8)):
@@ -78,7 +78,7 @@ def test_em_never_lowers_its_objective_and_recovers_the_model():
     loadings, residual = world(rng)
     vectors, labels = draws.speaker_vectors(rng, loadings, residual, rng.integers(1, 5, 6000))
     scatter, factors, objectives = (
-        Scatter.of(Labelled.of(vectors, labels)),
+        Scatter.of(LabelledVectors.of(vectors, labels)),
         Factors(*world(rng), 0),
         [],
     )
@@ -101,7 +101,7 @@ def test_awkward_data_give_a_useful_model(dimension, counts, lda):
     loadings, residual = world(rng, dimension, 8)
     train, test = (draws.speaker_vectors(rng, loadings, residual, c) for c in (counts, [4] * 30))
     train[0][:, 0] = test[0][:, 0] = 1
-    assert eer(train_plda(Labelled.of(*train), PldaOptions(lda_dim=lda)), *test) < 0.16
+    assert eer(train_plda(LabelledVectors.of(*train), PldaSettings(lda_dim=lda)), *test) < 0.16
 
 
 @pytest.mark.parametrize(
@@ -109,13 +109,13 @@ def test_awkward_data_give_a_useful_model(dimension, counts, lda):
 )
 def test_useless_labels_are_refused(labels, needed):
     with pytest.raises(SvtoolError, match=needed):
-        train_plda(Labelled.of(np.eye(4), np.array(labels)), PldaOptions())
+        train_plda(LabelledVectors.of(np.eye(4), np.array(labels)), PldaSettings())
 
 
 def test_lda_finds_scikit_learns_directions():
     rng = np.random.default_rng(4)
     vectors, labels = draws.speaker_vectors(rng, *world(rng), rng.integers(200, 900, 12))
-    ours = train_lda(Labelled.of(vectors, labels), 3)(vectors)
+    ours = train_lda(LabelledVectors.of(vectors, labels), 3)(vectors)
     theirs = LinearDiscriminantAnalysis(solver="eigen", n_components=3).fit_transform(
         vectors, labels
     )
@@ -132,7 +132,7 @@ def test_a_channel_subspace_is_recovered_without_lowering_the_objective():
     vectors, labels = draws.speaker_vectors(
         rng, loadings, channels @ channels.T + np.diag(noise), [5] * 3000
     )
-    scatter, objectives = Scatter.of(Labelled.of(vectors, labels)), []
+    scatter, objectives = Scatter.of(LabelledVectors.of(vectors, labels)), []
     factors = Factors(*world(rng, 8, 2), 0).with_channels(2)
     for _ in range(40):
         factors, objective = factors.step(scatter, len(vectors), 0)
@@ -175,13 +175,13 @@ def test_heavy_tails_beat_the_gaussian_on_data_that_have_them(caplog):
         noise = rng.multivariate_normal(np.zeros(30), residual, len(labels))
         return voices + noise / np.sqrt(rng.gamma(1.5, 1 / 1.5, (len(labels), 1))), labels
 
-    data, test = Labelled.of(*drawn(800)), drawn(100)
+    data, test = LabelledVectors.of(*drawn(800)), drawn(100)
     plain = {"rank": 4, "length_norm": False, "speaker_shrinkage": 0, "residual_shrinkage": 0}
     with caplog.at_level("INFO", "svtool"):
-        heavy = train_plda(data, PldaOptions(degrees=3, **plain))
+        heavy = train_plda(data, PldaSettings(degrees=3, **plain))
     bounds = [record.args[2] for record in caplog.records]
     assert bounds[-1] > bounds[0] and np.diff(bounds).min() > -1e-3
-    assert eer(heavy, *test) < eer(train_plda(data, PldaOptions(**plain)), *test) - 0.01
+    assert eer(heavy, *test) < eer(train_plda(data, PldaSettings(**plain)), *test) - 0.01
 
 
 @pytest.mark.parametrize("dimension", [6, 50], ids=["whole space", "span"])
@@ -190,7 +190,7 @@ def test_nap_and_wccn_equal_their_formulas(dimension):
     vectors, labels = draws.speaker_vectors(rng, *world(rng, dimension), [4] * 8)
     deviations = [x - vectors[labels == k].mean(0) for x, k in zip(vectors, labels, strict=True)]
     within = sum(np.outer(d, d) for d in deviations) / (32 - 8)
-    data, identity = Labelled.of(vectors, labels), np.eye(dimension)
+    data, identity = LabelledVectors.of(vectors, labels), np.eye(dimension)
     nuisance = np.linalg.eigh(within)[1][:, -2:]
     assert_allclose(train_nap(data, 2)(identity), identity - nuisance @ nuisance.T, atol=1e-8)
     whitening = train_wccn(data, 0.2)(identity)

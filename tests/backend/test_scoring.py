@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from svtool.backend.cosine import Cosine
-from svtool.backend.scoring import Pool, best_models, score_trials
+from svtool.backend.scoring import UtteranceLoader, best_models, score_trials
 
 
 def unit(vector):
@@ -19,7 +19,13 @@ def test_any_blocking_gives_the_cosines_of_the_loop(trials, budget):
     used, models = np.unique(models, return_inverse=True)
     groups = [rng.choice(300, rng.integers(1, 4), replace=False) for _ in used]
     found = score_trials(
-        Cosine(), Pool.of(enrol), groups, Pool.of(test), models, tests, budget=budget
+        Cosine(),
+        UtteranceLoader.of(enrol),
+        groups,
+        UtteranceLoader.of(test),
+        models,
+        tests,
+        budget=budget,
     )
     means = [unit(sum(unit(enrol[row]) for row in group)) for group in groups]
     assert_allclose(
@@ -33,7 +39,12 @@ def test_the_best_models_are_those_of_the_whole_matrix(budget):
     enrol, test = rng.normal(size=(23, 5)), rng.normal(size=(40, 5))
     matrix = np.array([[unit(e) @ unit(t) for e in enrol] for t in test])
     models, scores = best_models(
-        Cosine(), Pool.of(enrol), np.arange(23)[:, None], Pool.of(test), 7, budget
+        Cosine(),
+        UtteranceLoader.of(enrol),
+        np.arange(23)[:, None],
+        UtteranceLoader.of(test),
+        7,
+        budget,
     )
     assert (models == np.argsort(-matrix)[:, :7]).all()
     assert_allclose(scores, -np.sort(-matrix)[:, :7])

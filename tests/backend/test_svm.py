@@ -2,14 +2,14 @@ import numpy as np
 from numpy.testing import assert_allclose
 from sklearn.svm import SVC
 
-from svtool.backend.scatter import Labelled
+from svtool.backend.scatter import LabelledVectors
 from svtool.backend.svm import Svm
 
 RNG = np.random.default_rng(0)
 LABELS = np.repeat(np.arange(6), 10)
 BACKGROUND = (RNG.normal(size=(6, 80))[LABELS] + RNG.normal(size=(60, 80))).astype("f4")
 TEST = RNG.normal(size=(9, 80))
-MODEL = Svm.of_background((), Labelled.of(BACKGROUND, LABELS), cost=0.5)
+MODEL = Svm.of_background((), LabelledVectors.of(BACKGROUND, LABELS), cost=0.5)
 
 
 def libsvm(vectors, positive):

@@ -5,26 +5,33 @@ import sys
 import click
 import pytest
 
-from svtool.cli.commands import COMMANDS, RUNNERS
 from svtool.cli.main import svtool as group
+from svtool.cli.runners import RUNNERS
+from svtool.commands import NAMES
 from tests.support import process, refusal, svtool, write
 
 
-@pytest.mark.parametrize("name", [*COMMANDS, *RUNNERS])
+@pytest.mark.parametrize("name", [*NAMES, *RUNNERS])
 def test_help_has_an_example(name):
     assert f"svtool {name} " in svtool(name, "--help").split("Example:")[1]
     assert name in svtool("--help")
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", NAMES)
 def test_the_example_parses(name):
     command = group.get_command(click.Context(group), name)
-    arguments, _ = command.call(command.make_context(name, shlex.split(COMMANDS[name].example)))
-    assert len(arguments) == len(COMMANDS[name].arguments.split())
+    arguments, _ = command.call(command.make_context(name, shlex.split(command.declared.example)))
+    assert len(arguments) == len(command.declared.arguments)
 
 
 def test_help_imports_no_library():
-    code = "import sys, svtool.cli.main as m; m.run(['--help']); m.run(['score', '-h']); print(*sys.modules)"
+    code = f"""
+import sys
+from svtool.cli.main import run
+run(["--help"])
+for name in {NAMES}:
+    run([name, "--help"])
+print(*sys.modules)"""
     assert not {"numpy", "h5py", "numba"} & set(process(sys.executable, "-c", code).stdout.split())
 
 

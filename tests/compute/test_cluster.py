@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from svtool.compute import schedulers
 from svtool.compute.cluster import NO_DASHBOARD, batch_cluster, dask_runner
 from svtool.compute.job_arrays import array_script
-from svtool.options.cluster import Training
+from svtool.pipeline.options import Training
 from tests.support import CHECKOUT, SVTOOL, dataset, process, refusal, svtool, write
 
 TRAININGS = [

@@ -6,7 +6,7 @@ from scipy.special import logit
 
 from svtool.errors import SvtoolError
 from svtool.evaluation.detection import Roc
-from svtool.options.evaluation import Costs
+from svtool.evaluation.options import Costs
 
 
 def drawn(count, separation, decimals=9):

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from svtool.evaluation import significance
 from svtool.evaluation.detection import Roc
-from svtool.options.evaluation import Costs
+from svtool.evaluation.options import Costs
 
 
 def test_the_papers_difference_is_significant_only_on_the_test_trials():

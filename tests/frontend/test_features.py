@@ -4,7 +4,7 @@ from scipy.stats import norm
 
 from svtool.errors import SvtoolError
 from svtool.frontend.features import Frontend
-from svtool.options.frontend import FrontendOptions
+from svtool.frontend.options import FrontendOptions
 
 RNG = np.random.default_rng(0)
 NOISE = (0.1 * RNG.normal(size=40_000) * (1.1 + np.sin(np.arange(40_000) / 900))).astype(np.float32)

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from svtool.frontend.features import Frontend
-from svtool.options.frontend import FrontendOptions
+from svtool.frontend.options import FrontendOptions
 from tests.support import CHECKOUT, features, process, require_program, svtool, write
 
 

@@ -5,6 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from svtool.archives.hdf5 import Header
+from svtool.archives.model_kinds import (
+    ANY_MODEL,
+)
 from svtool.archives.models import load_model, save_model
 from svtool.archives.statistics import append_statistics
 from svtool.archives.utterances import Utterances
@@ -12,8 +15,8 @@ from svtool.archives.writer import writing_archive
 from svtool.models.diagonal import Diagonal
 from svtool.models.gmm_ubm import GmmUbm
 from svtool.models.jfa import Jfa
+from svtool.models.options import MapSettings
 from svtool.models.subspace import Subspace
-from svtool.options.models import Adapting
 from tests import draws, formulas
 from tests.support import svtool
 
@@ -102,7 +105,7 @@ def test_jfa_is_recovered_from_data_drawn_from_it(tmp_path, memory):
         )
     sizes = ["--voices", 3, "--channels", 2, "--memory", memory]
     svtool("train-jfa", tmp_path / "ubm.h5", tmp_path / "stats.h5", tmp_path / "jfa.h5", *sizes)
-    found = load_model(tmp_path / "jfa.h5").model
+    found = load_model(tmp_path / "jfa.h5", ANY_MODEL).model
     for name in ("voices", "channels"):
         ours, true = (getattr(model, name).loadings.reshape(60, -1) for model in (found, truth))
         assert draws.relative_error(ours @ ours.T, true @ true.T) < 0.15
@@ -116,7 +119,7 @@ def test_gmm_ubm_scores_are_likelihood_ratios_per_frame():
         draws.gmm_frames(rng, ubm, n) + rng.normal(0, 0.5, 4).astype("f4")
         for n in (200, 90, 150, 50, 2500)
     ]
-    scorer = GmmUbm(ubm, Adapting(relevance=8.0), prune=0)
+    scorer = GmmUbm(ubm, MapSettings(relevance=8.0), prune=0)
     sides = (
         scorer.enrol((frames[:3], np.ones(3)), np.array([1, 2])),
         scorer.test((frames[3:], np.ones(2))),

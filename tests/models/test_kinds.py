@@ -10,9 +10,9 @@ from svtool.errors import SvtoolError
 from svtool.models.alignment import collect_statistics
 from svtool.models.diagonal import Diagonal, Relevance
 from svtool.models.kinds import KINDS, vectors_of
+from svtool.models.options import KindSettings
 from svtool.models.subspace import Subspace
 from svtool.models.tvm import Tvm
-from svtool.options.models import KindOptions
 from tests import draws, formulas
 from tests.support import svtool
 
@@ -70,7 +70,7 @@ def vector(model, frames=FRAMES, **options):
         model.aligner, [frames], np.array([len(frames) / 100]), 0, second_order=True
     )
     assert stats.counts.min() == 0
-    return vectors_of(model, stats, KindOptions(**options))[0]
+    return vectors_of(model, stats, KindSettings(**options))[0]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -13,7 +13,7 @@ from svtool import SvtoolError
 from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance
 from svtool.corpus.sessions import with_sessions
-from svtool.stages import members
+from svtool.pipeline import members
 from tests.support import SVTOOL, dataset, refusal, save, scores, svtool, write
 
 
@@ -111,7 +111,7 @@ def test_a_gallery_is_added_to_replaced_in_and_removed_from(system, wav, tmp_pat
 
 def test_enrolments_at_the_same_moment_lose_nobody(system, wav, tmp_path):
     """The test holds the lock until both are waiting for it, so they do meet."""
-    from svtool.stages.decisions import _locked
+    from svtool.pipeline.decisions import _locked
 
     gallery = tmp_path / "gallery.h5"
     with _locked(gallery):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from svtool.corpus.options import CorpusSettings
 from svtool.corpus.preparers import Corpus, wrong_root
 from svtool.corpus.preparers.sessions import OTHER_LAYOUTS, labelled_files, split_by_session
-from svtool.options.data import PrepareOptions
 
 LAYOUT = f"files such as 003T1D00.WAV (speaker, session, task, item) anywhere below ROOT. {OTHER_LAYOUTS}"
 PATTERN = r"(?:^|/)(?P<speaker>\d{3})(?P<session>T\d)[A-Z]\w*\.WAV$"
@@ -29,7 +29,7 @@ def _read_raw(path: Path) -> tuple[np.ndarray, int]:
     return min(readings, key=lambda samples: np.abs(samples.astype(float)).sum()), RATE
 
 
-def prepare(root: Path, options: PrepareOptions) -> Corpus:
+def prepare(root: Path, options: CorpusSettings) -> Corpus:
     if not (found := labelled_files(root, options, PATTERN)):
         raise wrong_root(root, "Ahumada", LAYOUT)
     sets = split_by_session(found, options, speakers=25, train=2, test=2)

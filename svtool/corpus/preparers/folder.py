@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from svtool.corpus.data import read_data
+from svtool.corpus.options import CorpusSettings
 from svtool.corpus.preparers import Corpus
 from svtool.corpus.preparers.sessions import labelled_files, split_by_session
 from svtool.errors import SvtoolError
-from svtool.options.data import PrepareOptions
 
 
-def prepare(root: Path, options: PrepareOptions) -> Corpus:
+def prepare(root: Path, options: CorpusSettings) -> Corpus:
     utterances = (
         labelled_files(root, options, "") if options.pattern or options.table else read_data(root)
     )

@@ -3,15 +3,15 @@
 import re
 from pathlib import Path
 
+from svtool.corpus.options import CorpusSettings
 from svtool.corpus.preparers import Corpus, wrong_root
 from svtool.corpus.preparers.sessions import OTHER_LAYOUTS, labelled_files, split_by_session
-from svtool.options.data import PrepareOptions
 
 LAYOUT = f"ROOT/DATA/CHANNEL<c>/WAVE/SPEAKER<ssss>/SESSION<n>/*.WAV. {OTHER_LAYOUTS}"
 PATTERN = r"SPEAKER(?P<speaker>\d+)/SESSION(?P<session>\d+)/"
 
 
-def prepare(root: Path, options: PrepareOptions) -> Corpus:
+def prepare(root: Path, options: CorpusSettings) -> Corpus:
     if not (found := labelled_files(root, options, PATTERN)):
         raise wrong_root(root, "Kingline081", LAYOUT)
     if not options.pattern and not options.table:

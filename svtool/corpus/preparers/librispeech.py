@@ -6,9 +6,9 @@ from pathlib import Path
 
 from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance, audio_files, read_genders
+from svtool.corpus.options import CorpusSettings
 from svtool.corpus.pairing import pair_up
 from svtool.corpus.preparers import Corpus, wrong_root
-from svtool.options.data import PrepareOptions
 from svtool.text import read_chunks
 
 LAYOUT = (
@@ -54,7 +54,7 @@ def _identification(utterances: list[Utterance]) -> tuple[list[Utterance], list[
     return enrol, [u for u in usable if u.session == max(chapters[u.speaker])]
 
 
-def prepare(root: Path, options: PrepareOptions) -> Corpus:
+def prepare(root: Path, options: CorpusSettings) -> Corpus:
     root = root / "LibriSpeech" if (root / "LibriSpeech").is_dir() else root
     sets = {
         "train": _utterances(root, "train", "train-*", "dev-*"),

@@ -8,14 +8,14 @@ from svtool.corpus import lists
 from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance, audio_files, path_id
 from svtool.corpus.ids import without_audio_suffix
+from svtool.corpus.options import CorpusSettings
 from svtool.errors import SvtoolError
-from svtool.options.data import PrepareOptions
 
 TABLE = lists.Schema(("path", "speaker", "session"), 2)
 OTHER_LAYOUTS = "For another layout, give --pattern or --table."
 
 
-def labelled_files(root: Path, options: PrepareOptions, pattern: str) -> list[Utterance]:
+def labelled_files(root: Path, options: CorpusSettings, pattern: str) -> list[Utterance]:
     """The table's files, or those whose path below the root matches the pattern."""
     if options.table:
         rows = lists.read_keyed(options.table, TABLE).items()
@@ -55,7 +55,7 @@ def natural_order(name: str) -> list[tuple[str, int]]:
 
 
 def split_by_session(
-    utterances: list[Utterance], options: PrepareOptions, speakers: int, train: int, test: int
+    utterances: list[Utterance], options: CorpusSettings, speakers: int, train: int, test: int
 ) -> dict[str, list[Utterance]]:
     """The first speakers who have a session to test: their first sessions train, the next test."""
     speakers = speakers if options.speakers is None else options.speakers

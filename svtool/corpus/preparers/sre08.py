@@ -9,9 +9,9 @@ from svtool.corpus import lists
 from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance, audio_files
 from svtool.corpus.ids import without_audio_suffix
+from svtool.corpus.options import CorpusSettings
 from svtool.corpus.preparers import Corpus, wrong_root
 from svtool.errors import SvtoolError, examples
-from svtool.options.data import PrepareOptions
 
 LAYOUT = (
     "anywhere below ROOT (the lists may be below --lists): the .sph files, short2.trn, "
@@ -52,7 +52,7 @@ def _key(files: list[Path]) -> dict[tuple[str, str], tuple[str, list[int]]]:
     return key
 
 
-def prepare(root: Path, options: PrepareOptions) -> Corpus:
+def prepare(root: Path, options: CorpusSettings) -> Corpus:
     folder = Path(options.lists or root)
     found = sorted(
         f for f in folder.glob("**/*short2*") if f.is_file() and not f.name.startswith(".")

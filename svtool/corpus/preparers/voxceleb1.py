@@ -8,10 +8,10 @@ from svtool.corpus import lists
 from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance, audio_files
 from svtool.corpus.ids import require_ids, without_audio_suffix
+from svtool.corpus.options import CorpusSettings
 from svtool.corpus.preparers import Corpus, wrong_root
 from svtool.corpus.trials import read_trials
 from svtool.errors import SvtoolError
-from svtool.options.data import PrepareOptions
 
 LAYOUT = (
     "ROOT/{dev,test}/wav/id10270/<video>/00001.wav, ROOT/wav/id10270/..., or "
@@ -41,7 +41,7 @@ def _id(path: str, ids_by_name: dict[str, str]) -> str:
     return f"{ids_by_name.get(found[1], found[1])}/{found[2]}/{int(found[3]):05}" if found else ""
 
 
-def prepare(root: Path, options: PrepareOptions) -> Corpus:
+def prepare(root: Path, options: CorpusSettings) -> Corpus:
     folders = (
         [Path(options.lists)]
         if options.lists

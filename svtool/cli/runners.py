@@ -1,0 +1,19 @@
+"""The commands that run other commands. Each is named as text, so that listing it imports nothing."""
+
+from typing import NamedTuple
+
+
+class Runner(NamedTuple):
+    location: str  # module:name of its click command
+    summary: str
+
+
+RUNNERS = {
+    "recipe": Runner(
+        "svtool.cli.recipes:recipe", "Run an installed recipe, or copy it out to edit."
+    ),
+    "run-steps": Runner(
+        "svtool.cli.steps:run_steps",
+        "Run those of a recipe's commands whose output is not current.",
+    ),
+}

@@ -1,0 +1,72 @@
+"""Options of threads, memory and clusters. conf/cluster.conf holds a site's."""
+
+import re
+from dataclasses import dataclass
+
+from svtool.errors import SvtoolError
+from svtool.options import Options, option, size_in_bytes
+
+SCHEDULERS = ("slurm", "sge", "pbs", "lsf")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources(Options):
+    jobs: int | None = option(
+        None, "Threads. Default: the cores that this process may use.", low=1, recorded=False
+    )
+    memory: str = option(
+        "1G", "Budget for blocks of data, on top of the models.", metavar="SIZE", recorded=False
+    )
+
+    @property
+    def memory_bytes(self) -> int:
+        return size_in_bytes(self.memory, "--memory")
+
+    def check(self) -> None:
+        size_in_bytes(self.memory, "--memory")
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobOptions(Options):
+    """What each job asks of the scheduler."""
+
+    queue: str | None = option(None, "Queue or partition of each job.", recorded=False)
+    job_cores: int = option(1, "Cores of each job.", low=1, recorded=False)
+    job_memory: str = option("4G", "Memory of each job.", metavar="SIZE", recorded=False)
+    job_time: str = option(
+        "04:00:00", "Time limit of each job.", metavar="HH:MM:SS", recorded=False
+    )
+    job_directive: tuple[str, ...] = option(
+        (), "A further line for the scheduler, such as an account; may be repeated.", recorded=False
+    )
+    interface: str | None = option(
+        None, "Network interface of the workers, such as ib0.", recorded=False
+    )
+
+    def check(self) -> None:
+        size_in_bytes(self.job_memory, "--job-memory")
+        if not re.fullmatch(r"\d+:\d\d:\d\d", self.job_time):
+            raise SvtoolError(f"--job-time is HH:MM:SS, not {self.job_time}.")
+        if not all(text.isprintable() for text in (self.queue or "", *self.job_directive)):
+            raise SvtoolError("--queue and --job-directive each take one line of text.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterOptions(Resources, JobOptions):
+    cluster: str | None = option(
+        None,
+        "Run EM on Dask: local, slurm, sge, pbs, lsf, or a running scheduler's tcp:// or tls:// address.",
+        metavar="WHERE",
+        recorded=False,
+    )
+    workers: int = option(2, "Dask workers to start.", low=1, high=10_000, recorded=False)
+
+    def check(self) -> None:
+        if (
+            self.cluster
+            and self.cluster not in ("local", *SCHEDULERS)
+            and not self.cluster.startswith(("tcp://", "tls://"))
+        ):
+            raise SvtoolError(
+                f"--cluster is local, {', '.join(SCHEDULERS)} or tcp://HOST:PORT; not {self.cluster}."
+            )

@@ -1,0 +1,93 @@
+"""Settings of the models of frames, and of the vectors that they give."""
+
+from dataclasses import dataclass
+
+from svtool import limits
+from svtool.errors import SvtoolError
+from svtool.options import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pruning(Options):
+    prune: float = option(
+        1e-4,
+        "Drop a frame's posteriors below this fraction of its largest; 0 keeps all.",
+        low=0,
+        high=1,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameSampling(Pruning):
+    frames_per_component: int = option(
+        1000, "Train on a random sample of this many frames per component; 0 for all.", low=0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class UbmSettings(FrameSampling):
+    components: int = option(128, "Gaussians.", low=1, high=limits.COMPONENTS, metavar="M")
+    iters: int = option(3, "EM iterations on the whole sample, at full size.", low=1, high=1000)
+    split_iters: int = option(3, "EM iterations after each split.", low=1, high=1000)
+    variance_floor: float = option(
+        1e-3, "Least variance, as a fraction of the data's.", low=1e-9, high=1
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TvmSettings(Pruning):
+    rank: int = option(200, "Dimension of the i-vector.", low=1, high=limits.RANK, metavar="H")
+    iters: int = option(5, "EM iterations.", low=0, high=1000)
+    start: str = option(
+        "svd",
+        "Start V from a randomised SVD of the statistics, or V and Ψ from identities.",
+        choices=("svd", "identity"),
+    )
+    min_divergence: bool = option(True, "Rescale V at each iteration to fit the prior.")
+    update_variances: bool = option(True, "Train Ψ too; else it keeps its start.")
+    evector: bool = option(
+        False, "Train on each speaker's pooled statistics, then rescale on single utterances."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MfaSettings(FrameSampling):
+    rank: int = option(10, "Factors of each component.", low=1, high=limits.RANK, metavar="R")
+    iters: int = option(3, "EM iterations.", low=0, high=1000)
+    start: str = option(
+        "svd",
+        "Start from the principal axes of each UBM component's frames, or from identities.",
+        choices=("svd", "identity"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapSettings(Options):
+    relevance: float | None = option(
+        None,
+        "Fixed relevance factor of MAP adaptation. Default: that of a train-relevance model, or 16.",
+        low=1e-9,
+        metavar="R",
+    )
+    beta: float | None = option(
+        None, "A relevance factor of β × frames / components.", low=1e-9, metavar="B"
+    )
+    adaptive: bool = option(False, "Scale a train-relevance model's factor by θ₀ × the duration.")
+
+    def check(self) -> None:
+        if (self.relevance is not None) + (self.beta is not None) + self.adaptive > 1:
+            raise SvtoolError(
+                "--relevance, --beta and --adaptive are rules for one factor. Give one."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class KindSettings(MapSettings):
+    kind: str | None = option(
+        None,
+        "With a UBM: gsv (the default), wsv, vsv, mapsv, ngsv, nmsv, gumi, fisher, bwsv or nbwsv. "
+        "With a TVM also ivector (the default) or fasv. With an MFA: mfalv (the default) or mfasv.",
+        metavar="KIND",
+    )
+    add_mean: bool = option(False, "Add the UBM's means to bwsv or nbwsv.")
+    count_offset: float = option(0.01, "Added to a count before dividing by it.", low=1e-30)

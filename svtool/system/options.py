@@ -1,0 +1,34 @@
+"""Options of the questions that are put to a whole system."""
+
+from dataclasses import dataclass
+
+from svtool.evaluation.options import NAMED_COSTS, OperatingPoint
+from svtool.options import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelChoice(Options):
+    channel: str | None = option(
+        None, "Of recordings that name none: 1, 2, A, B, ... or mix.", metavar="WHICH"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision(OperatingPoint, ChannelChoice):
+    p_target: float | None = option(
+        None,
+        "Prior that the speakers are the same. Default: 0.5, or that of --costs.",
+        low=1e-12,
+        high=1 - 1e-12,
+    )
+    costs: str = option(
+        "equal", "(P_target, C_miss, C_fa) by name, as in eval-eer.", choices=tuple(NAMED_COSTS)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identifying(ChannelChoice):
+    top: int = option(3, "Matches to list.", low=1)
+    p_known: float = option(
+        0.5, "Prior that the speaker is in the gallery; 1 for a closed set.", low=1e-12, high=1
+    )
