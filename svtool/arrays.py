@@ -15,17 +15,24 @@ Flags = NDArray[np.bool_]
 Strings = NDArray[np.object_]
 
 
+def divide_up(number: int, divisor: int) -> int:
+    """The quotient of two integers, rounded up."""
+    return (number + divisor - 1) // divisor
+
+
 def slices(length: int, step: int) -> Iterator[slice]:
-    """Consecutive slices of `step` that cover range(length)."""
+    """Consecutive slices that cover range(length). All but the last hold `step` items."""
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def weighted_slices(weights: Ints | Floats, budget: float) -> list[slice]:
     """Consecutive slices of nearly equal weight, each over `budget` by one item at most."""
-    starts = np.cumsum(weights) - weights
-    total = max(float(np.sum(weights)), 1e-300)
-    edges = np.flatnonzero(np.diff(starts // (total / max(1, np.ceil(total / budget))), prepend=-1))
-    return [slice(a, b) for a, b in pairwise([*edges.tolist(), len(weights)])]
+    total = max(float(np.sum(weights)), 1e-300)  # above zero, because a share of it divides
+    slice_count = max(1, np.ceil(total / budget))
+    weight_before = np.cumsum(weights) - weights
+    slice_of_item = weight_before // (total / slice_count)
+    starts = np.flatnonzero(np.diff(slice_of_item, prepend=-1)).tolist()
+    return [slice(start, stop) for start, stop in pairwise([*starts, len(weights)])]
 
 
 def offsets_of(lengths: Ints | list[int]) -> Ints:
@@ -35,8 +42,11 @@ def offsets_of(lengths: Ints | list[int]) -> Ints:
 
 def groups_of(labels: Ints) -> list[Ints]:
     """The positions that hold each distinct label, in the labels' sorted order."""
+    if not len(labels):
+        return []
     order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
+    boundaries = np.flatnonzero(np.diff(labels[order])) + 1
+    return np.split(order, boundaries)
 
 
 def keyed_random(seed: int, *keys: object) -> np.random.Generator:
@@ -46,7 +56,10 @@ def keyed_random(seed: int, *keys: object) -> np.random.Generator:
 
 
 def run_sums(rows: Floats, sizes: Ints) -> Floats:
-    """The sum of each run of rows; `sizes` are the lengths of the runs."""
+    """The sum of each run of consecutive rows; `sizes` are the lengths of the runs.
+
+    If every run is one row, the result is `rows` itself, not a copy.
+    """
     if len(sizes) == len(rows):
         return rows
     return np.array([rows[start:stop].sum(axis=0) for start, stop in pairwise(offsets_of(sizes))])

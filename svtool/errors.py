@@ -13,10 +13,11 @@ class UnusableAudio(SvtoolError):
 
 
 class ForeignPart(SvtoolError):
-    """Shards that were not made by one job."""
+    """A shard that was not made by the same job as the others."""
 
 
 def examples(items: Iterable[object], most: int = 3) -> str:
     """The first few items, for a message."""
     shown = [str(item) for item in islice(items, most + 1)]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+    listed = ", ".join(shown[:most])
+    return f"{listed}, ..." if len(shown) > most else listed
