@@ -1,28 +1,30 @@
 """Inner loops, compiled by numba on first use and cached on disk."""
 
-import ctypes
 import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
-from types import ModuleType
 from typing import Any, ParamSpec, TypeVar
 
-P = ParamSpec("P")
-R = TypeVar("R")
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 _first_call = threading.Lock()
 
 
 @cache
-def _announce() -> None:
+def _announce_once() -> None:
     log.info("Compiling inner loops for this processor. Later runs load them from disk.")
 
 
-class _AsItIs:
-    """numba's target context, without the refresh that imports all of its compiler."""
+class _ContextWithoutCompiler:
+    """A stand-in for numba's target context, whose `refresh` starts only numba's runtime.
+
+    numba refreshes the context before it reads its cache. The real `refresh` imports every
+    registry of the compiler, which code that is already compiled does not need.
+    """
 
     def __init__(self, context: Any) -> None:
         self._context = context
@@ -36,72 +38,71 @@ class _AsItIs:
         rtsys.initialize(self._context)
 
 
-def _load(compiled: Any, signature: tuple[Any, ...]) -> None:
-    """Takes a kernel from numba's cache in half the time that numba would, start-up included."""
+def _load_from_cache(dispatcher: Any, signature: tuple[Any, ...]) -> None:
+    """Gives numba's dispatcher its cached code, if any, in half the time that numba would take.
+
+    This uses numba's private classes. tests/compute/test_kernels.py fails if it stops working.
+    """
     from numba.core.caching import FunctionCache
     from numba.core.compiler_lock import global_compiler_lock
 
+    context = dispatcher.targetctx
     with global_compiler_lock:
-        if found := FunctionCache(compiled.py_func).load_overload(
-            signature, _AsItIs(compiled.targetctx)
-        ):
-            compiled.targetctx.insert_user_function(
-                found.entry_point, found.fndesc, [found.library]
-            )
-            compiled.add_overload(found)
+        disk_cache = FunctionCache(dispatcher.py_func)
+        cached = disk_cache.load_overload(signature, _ContextWithoutCompiler(context))
+        if cached:
+            context.insert_user_function(cached.entry_point, cached.fndesc, [cached.library])
+            dispatcher.add_overload(cached)
 
 
-def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def _load_or_compile(
+    function: Callable[Parameters, Result], arguments: tuple[object, ...]
+) -> Callable[Parameters, Result]:
     import numba
     from numba.core import event
 
     class Announcer(event.Listener):
-        def on_start(self, _: Any) -> None:
-            _announce()
+        def on_start(self, _: event.Event) -> None:
+            _announce_once()
 
-        def on_end(self, _: Any) -> None:
+        def on_end(self, _: event.Event) -> None:
             pass
 
-    settings: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
-    settings["no_cfunc_wrapper"] = True  # less to compile
-    compiled = numba.njit(**settings)(function)
-    signature = tuple(map(numba.typeof, arguments))
-    # Neither is needed for a right result: there may be no folder to cache in, and the shortcut
-    # rests on numba's internals.
+    settings: dict[str, Any] = {
+        "nogil": True,
+        "fastmath": True,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,  # less to compile
+    }
+    dispatcher = numba.njit(**settings)(function)
+    signature = tuple(numba.typeof(argument) for argument in arguments)
+    # A right result needs neither step. There may be no folder to cache in, and another version
+    # of numba may have other internals.
     with suppress(RuntimeError, ImportError, AttributeError, TypeError):
-        compiled.enable_caching()
-        _load(compiled, signature)
-    if not compiled.overloads:
+        dispatcher.enable_caching()
+        _load_from_cache(dispatcher, signature)
+    if not dispatcher.overloads:
         with event.install_listener("numba:compile", Announcer()):
-            compiled.compile(signature)
-    return compiled
+            dispatcher.compile(signature)
+    return dispatcher
 
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compiles `function` to run without the GIL. A stage that never calls it never loads numba.
+def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """A decorator that compiles a function at its first call, to run without the GIL.
 
-    Kernels write into arrays that they are given: allocating in them slows compilation.
+    A command that calls no kernel never imports numba. A kernel takes its arguments by position,
+    and checks no bounds. It writes into arrays that it is given, because allocating in it would
+    slow its compilation.
     """
-    compiled: Any = None
+    compiled: Callable[Parameters, Result] | None = None
 
     @wraps(function)
-    def call(*arguments: P.args, **keywords: P.kwargs) -> R:
+    def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
         nonlocal compiled
         if compiled is None:
             with _first_call:
-                compiled = compiled or _compile(function, arguments)
+                if compiled is None:  # another thread may have held the lock first
+                    compiled = _load_or_compile(function, arguments)
         return compiled(*arguments, **keywords)
 
     return call
-
-
-@cache
-def routine(library: ModuleType, name: str, arguments: int) -> Any:
-    """A routine of SciPy's cython_blas or cython_lapack, for a kernel to call without the GIL.
-
-    It goes to the kernel as an argument, because one that uses a global pointer cannot be cached.
-    """
-    from numba.extending import get_cython_function_address
-
-    address = get_cython_function_address(library.__name__, name)
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)

@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.linalg import cython_blas
 from scipy.sparse import csr_array
 
 from svtool.arrays import Floats, Ints, groups_of, offsets_of, slices
 from svtool.backend.scorer import PairScorer, PreparedSide
-from svtool.compute.kernels import kernel, routine
+from svtool.compute.lapack import grouped_products
 from svtool.compute.threads import thread_map
 from svtool.models.adaptation import Adapted
-from svtool.models.alignment import align, collect_statistics
+from svtool.models.alignment import Posteriors, align, collect_statistics
 from svtool.models.diagonal import Relevance
 from svtool.models.gmm import Gmm
 from svtool.models.options import MapSettings
@@ -21,141 +19,118 @@ from svtool.models.options import MapSettings
 MODELS_PER_PASS = 64
 GREATEST_EXPONENT = 80  # float32 holds e to this power, and to its negative
 
-
-@kernel
-def _component_ratios(
-    gemm: Any,
-    frames: Floats,
-    owners: Ints,
-    starts: Ints,
-    means: Floats,
-    models: Floats,
-    chosen: Ints,
-    deviations: Floats,
-    slopes: Floats,
-    sizes: Ints,
-    letters: Ints,
-    scalars: Floats,
-    ratios: Floats,
-) -> None:
-    """For each component, one product of its frames' [x - μ, 1] with the chosen models' rows."""
-    width, least, greatest = (
-        frames.shape[1],
-        np.float32(-GREATEST_EXPONENT),
-        np.float32(GREATEST_EXPONENT),
-    )
-    columns, transposed, one = sizes.ctypes.data, letters.ctypes.data, scalars.ctypes.data
-    rows, depth, plain, zero = (
-        columns + np.uint64(4),
-        columns + np.uint64(8),
-        transposed + np.uint64(1),
-        one + np.uint64(4),
-    )
-    for m in range(len(means)):
-        first, sizes[1] = starts[m], starts[m + 1] - starts[m]
-        if not sizes[1]:
-            continue
-        for i in range(sizes[1]):
-            frame = frames[owners[first + i]]
-            for d in range(width):
-                deviations[i, d] = frame[d] - means[m, d]
-        for e in range(len(chosen)):
-            model = models[chosen[e], m]
-            for d in range(width + 1):
-                slopes[e, d] = model[d]
-        out = ratios[first * len(chosen) : starts[m + 1] * len(chosen)]
-        left, right = slopes.ctypes.data, deviations.ctypes.data
-        gemm(
-            transposed,
-            plain,
-            columns,
-            rows,
-            depth,
-            one,
-            left,
-            depth,
-            right,
-            depth,
-            zero,
-            out.ctypes.data,
-            columns,
-        )
-        for i in range(len(out)):
-            out[i] = least if out[i] < least else greatest if out[i] > greatest else out[i]
+# Each utterance's frames, and each one's seconds of speech.
+FramesAndSeconds = tuple[Sequence[Floats], Floats]
 
 
 @dataclass(frozen=True)
-class _Aligned:
-    """Some frames, with their surviving (frame, component) pairs ordered by component."""
+class _AlignedBatch:
+    """Some frames of a test, with the (frame, component) pairs that survive pruning.
+
+    Attributes:
+        frames: (frames, dimension).
+        pair_frames: The frame of each pair. The pairs are ordered by component.
+        component_starts: Where each component's pairs start: (components + 1,).
+        posteriors: Each pair's posterior, in the row of its frame: (frames, pairs).
+    """
 
     frames: Floats
-    owners: Ints  # each pair's frame
-    starts: Ints  # where each component's pairs start
-    posteriors: csr_array  # (frames, pairs)
+    pair_frames: Ints
+    component_starts: Ints
+    posteriors: csr_array
 
-    def log_ratios(self, means: Floats, models: Floats, chosen: Ints) -> Floats:
-        """Summed over the frames, for some of the `models`: (models, components, dimension + 1)."""
-        ratios, depth = np.empty((len(self.owners), len(chosen)), np.float32), models.shape[2]
-        scratch = (
-            np.ones((len(self.frames), depth), np.float32),
-            np.empty((len(chosen), depth), np.float32),
-            np.array([len(chosen), 0, depth], np.int32),
-            np.array(list(b"TN"), np.uint8),
-            np.array([1, 0], np.float32),
+    @classmethod
+    def of(cls, frames: Floats, posteriors: Posteriors, component_count: int) -> "_AlignedBatch":
+        """Reorders the posteriors, which come ordered by frame."""
+        pair_count = posteriors.offsets[-1]
+        components = posteriors.components[:pair_count]
+        weights = posteriors.weights[:pair_count].copy()  # a view would keep the whole buffer
+        # NumPy sorts 16-bit integers by radix, in linear time.
+        by_component = np.argsort(components.astype(np.uint16), kind="stable")
+        pair_frames = np.repeat(np.arange(len(frames)), np.diff(posteriors.offsets))[by_component]
+        component_starts = offsets_of(np.bincount(components, minlength=component_count))
+        columns = np.empty_like(by_component)
+        columns[by_component] = np.arange(pair_count)
+        matrix = csr_array((weights, columns, posteriors.offsets), (len(frames), pair_count))
+        return cls(frames, pair_frames, component_starts, matrix)
+
+    def log_ratios(self, ubm_means: Floats, coefficients: Floats, models: Ints) -> Floats:
+        """The log-likelihood ratio of all the frames under each of `models`.
+
+        `coefficients` are the rows from `GmmUbm.enrol`, and `models` index them.
+        """
+        pair_log_ratios = grouped_products(
+            points=self.frames,
+            members=self.pair_frames,
+            starts=self.component_starts,
+            centres=ubm_means,
+            coefficients=coefficients,
+            chosen=models,
+            limit=GREATEST_EXPONENT,
         )
-        given = self.frames, self.owners, self.starts, means, models, chosen
-        _component_ratios(routine(cython_blas, "sgemm", 13), *given, *scratch, ratios.reshape(-1))
-        return np.log(self.posteriors @ np.exp(ratios, out=ratios)).sum(axis=0, dtype=np.float64)
+        frame_ratios = self.posteriors @ np.exp(pair_log_ratios, out=pair_log_ratios)
+        return np.log(frame_ratios).sum(axis=0, dtype=np.float64)
 
 
 @dataclass(frozen=True)
 class GmmUbm(PairScorer):
-    """p(x | model) / p(x | UBM) is the sum of the UBM's posteriors times each component's ratio.
+    """A scorer of a test's frames against a speaker's MAP-adapted means.
 
-    So only the components that survive pruning are evaluated, and a ratio's log is linear in x.
+    A frame's p(x | model) / p(x | UBM) is the sum of the UBM's posteriors times each component's
+    own ratio. So only the components that survive pruning are evaluated. The log of a component's
+    ratio is linear in x.
+
+    Attributes:
+        model: The UBM, with or without a trained relevance factor.
+        options: The rule for the relevance factor.
+        prune: The least posterior that is kept, as a fraction of its frame's largest.
     """
 
     model: Gmm | Relevance
     options: MapSettings
     prune: float
 
-    def enrol(self, items: tuple[Sequence[Floats], Floats], sizes: Ints) -> PreparedSide:
-        """`items` are each utterance's frames, and their seconds."""
+    def enrol(self, items: FramesAndSeconds, sizes: Ints) -> PreparedSide:
+        """One model from each run of utterances; `sizes` are the lengths of the runs.
+
+        Its row holds what multiplies [x - μ, 1] to give the log of each component's ratio:
+        (models, components, dimension + 1).
+        """
+        utterances, seconds = items
         ubm = self.model.aligner
-        stats = collect_statistics(ubm, *items, self.prune).pooled(sizes)
+        stats = collect_statistics(ubm, utterances, seconds, self.prune).pooled(sizes)
         shifts = Adapted.of(self.model, stats, self.options).shifts
         slopes = shifts / ubm.variances.astype(np.float32)
-        rows = np.concatenate([slopes, -np.vecdot(slopes, shifts)[..., None] / 2], axis=2)
-        return PreparedSide(rows, np.zeros(len(sizes)))
+        intercepts = -np.vecdot(slopes, shifts)[..., None] / 2
+        return PreparedSide(np.concatenate([slopes, intercepts], axis=2), np.zeros(len(sizes)))
 
-    def _align(self, frames: Floats) -> list[_Aligned]:
-        ubm, pieces = self.model.aligner, []
-        for batch, found in align(ubm, frames, self.prune):
-            count = found.offsets[-1]
-            order = np.argsort(found.components[:count].astype(np.uint16), kind="stable")
-            owners = np.repeat(np.arange(len(batch)), np.diff(found.offsets))[order]
-            starts = offsets_of(np.bincount(found.components[:count], minlength=len(ubm.means)))
-            places = np.empty_like(order)
-            places[order] = np.arange(count)
-            posteriors = csr_array(
-                (found.weights[:count].copy(), places, found.offsets),
-                (len(batch), count),
-            )
-            pieces.append(_Aligned(batch, owners, starts, posteriors))
-        return pieces
+    def _align(self, frames: Floats) -> list[_AlignedBatch]:
+        ubm = self.model.aligner
+        return [
+            _AlignedBatch.of(batch, posteriors, len(ubm.means))
+            for batch, posteriors in align(ubm, frames, self.prune)
+        ]
 
-    def test(self, items: tuple[Sequence[Floats], Floats]) -> PreparedSide:
-        rows = np.empty(len(items[0]), object)
-        for row, pieces in enumerate(thread_map(self._align, items[0])):
-            rows[row] = pieces
-        return PreparedSide(rows, np.array([len(frames) for frames in items[0]], float))
+    def test(self, items: FramesAndSeconds) -> PreparedSide:
+        """The tests, aligned. A row is a list of batches, and a term is a number of frames."""
+        utterances, _ = items
+        rows = np.empty(len(utterances), object)
+        for row, batches in enumerate(thread_map(self._align, utterances)):
+            rows[row] = batches
+        frame_counts = np.array([len(frames) for frames in utterances], float)
+        return PreparedSide(rows, frame_counts)
 
     def pairs(self, enrol: PreparedSide, test: PreparedSide, models: Ints, tests: Ints) -> Floats:
-        scores, means = np.empty(len(models)), self.model.aligner.means.astype(np.float32)
-        for own in groups_of(tests):
-            for trials in (own[part] for part in slices(len(own), MODELS_PER_PASS)):
-                pieces, chosen = test.rows[tests[own[0]]], models[trials].astype(np.int64)
-                scores[trials] = sum(
-                    piece.log_ratios(means, enrol.rows, chosen) for piece in pieces
+        """The log-likelihood ratio per frame of each trial: models[i] against tests[i]."""
+        ubm_means = self.model.aligner.means.astype(np.float32)
+        log_ratios = np.empty(len(models))
+        for trials_of_test in groups_of(tests):
+            batches = test.rows[tests[trials_of_test[0]]]
+            for part in slices(len(trials_of_test), MODELS_PER_PASS):
+                trials = trials_of_test[part]
+                trial_models = models[trials].astype(np.int64)
+                log_ratios[trials] = sum(
+                    batch.log_ratios(ubm_means, enrol.rows, trial_models) for batch in batches
                 )
-        return scores / test.terms[tests]
+        frame_counts = test.terms[tests]
+        return log_ratios / frame_counts
