@@ -1,246 +1,198 @@
-"""Map-reduce on Dask: a cluster that svtool starts, or the scheduler of a running one."""
+"""Starting a Dask cluster, on this machine or as batch jobs, or joining one that is running."""
 
 import logging
 import re
 import shlex
 import tempfile
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import dask
-import numpy as np
-from distributed import Client, KilledWorker, LocalCluster, Security
+from distributed import Client, LocalCluster, Security
 from distributed.deploy.spec import ProcessInterface
 
 from svtool.compute import schedulers
-from svtool.compute.memory import reusing_all_memory
+from svtool.compute.dask_runner import DaskRunner
 from svtool.compute.options import ClusterOptions
-from svtool.compute.runner import Block, LocalRunner
-from svtool.compute.sums import Accumulator, Sums
-from svtool.compute.threads import available_cores, using_threads
+from svtool.compute.threads import available_cores
 from svtool.errors import SvtoolError
 
 log = logging.getLogger(__name__)
 
+WORKER_JOB_NAME = "svtool-worker"  # their logs' names start with it too
+
 # Dask always runs an HTTP server. With no routes and on loopback, it serves nothing to anyone.
 NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-SETTINGS = {
+DASK_SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     # By default the nanny makes malloc return every freed block. See reusing_all_memory.
     "distributed.nanny.pre-spawn-environ": {"MALLOC_ARENA_MAX": 1, "OPENBLAS_THREAD_TIMEOUT": 10},
     "distributed.worker.profile.enabled": False,
 }
+# The same settings, for a worker that a batch job starts.
 JOB_PROLOGUE = [
     "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]' DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False",
     "export MALLOC_ARENA_MAX=1 OPENBLAS_THREAD_TIMEOUT=10",
 ]
+WORKER_FLAGS = [
+    "--nthreads=1",  # one task at a time, which uses all the job's cores itself
+    "--memory-limit=0",
+    "--no-dashboard",
+    "--dashboard-address=127.0.0.1:0",
+]
 
 
-def _on_worker(jobs: int, task: Callable[..., Sums], *arguments: Any) -> Sums:
-    with using_threads(jobs), reusing_all_memory():
-        return task(*arguments)
+def _write_credentials(folder: Path) -> tuple[Security, list[str]]:
+    """Writes temporary TLS credentials, which the client, scheduler and workers all use.
 
-
-def _share(blocks: Sequence[Block], accumulator: Accumulator) -> Sums:
-    return LocalRunner().reduce(accumulator, blocks, "")
-
-
-def _added(first: Sums, second: Sums) -> Sums:
-    """Not in place: after a worker's death, Dask may use either input again."""
-    total = Sums()
-    total += first
-    total += second
-    return total
-
-
-@dataclass(frozen=True)
-class _Parcel:
-    """Keeps Dask from looking for tasks inside what it carries, and from splitting it up."""
-
-    content: Any
-
-    def open(self) -> Any:
-        return self.content
-
-
-@dataclass
-class DaskRunner:
-    client: Client
-    workers: int  # 0 for a cluster of someone else's, whose size may change
-    jobs: int  # threads of a task
-    keep_up: Callable[[], None] = lambda: None
-
-    def _submit(
-        self, function: Callable[..., Any], *arguments: Any, worker: str | None = None
-    ) -> Any:
-        preference: dict[str, Any] = (
-            {"workers": [worker], "allow_other_workers": True} if worker else {}
-        )
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(function, *arguments, pure=False, **preference)
-
-    def _total(self, futures: list[Any], label: str) -> Sums:
-        """Adds in pairs, on the workers, so that only one sum comes back."""
-        while len(futures) > 1:
-            pairs = zip(futures[::2], futures[1::2], strict=False)
-            futures = [self._submit(_added, *pair) for pair in pairs] + futures[
-                len(futures) // 2 * 2 :
-            ]
-        try:
-            while futures:
-                try:
-                    return futures[0].result(timeout=2)
-                except TimeoutError:
-                    self.keep_up()
-            return Sums()
-        except KilledWorker as error:
-            raise SvtoolError(
-                f"Workers keep dying in {label}. Raise --job-memory or --job-time, and rerun to resume."
-            ) from error
-
-    def reduce(self, accumulator: Accumulator, blocks: Sequence[Block], label: str) -> Sums:
-        # As a task's result the model reaches each worker once. Unlike scattered data, it can be
-        # made again if the workers that held it die.
-        model = self._submit(_Parcel(accumulator).open)
-        # Left to itself, Dask queues several shares on the worker that has the model.
-        slots: list[str | None] = [
-            w for w, threads in self.client.nthreads().items() for _ in range(threads)
-        ]
-        slots += [None] * (max(self.workers, 1) - len(slots))
-        shares = min(len(blocks), len(slots))
-        edges = np.linspace(0, len(blocks), shares + 1).round().astype(int)
-        tasks = [partial(_on_worker, self.jobs, _share, blocks[a:b]) for a, b in pairwise(edges)]
-        return self._total(
-            [self._submit(t, model, worker=w) for t, w in zip(tasks, slots, strict=False)], label
-        )
-
-    def run(self, tasks: Sequence[Callable[[], Sums]], label: str) -> Sums:
-        return self._total(
-            [self._submit(partial(_on_worker, self.jobs, task)) for task in tasks], label
-        )
-
-
-def _credentials(folder: Path) -> tuple[Security, list[str]]:
-    """Temporary TLS credentials as files in a private folder, and the worker's options for them."""
-    made = Security.temporary().get_tls_config_for_role("worker")
-    files = {name: folder / name for name in ("ca_file", "cert", "key")}
-    for name, path in files.items():
-        path.write_text(made[name])
-    roles = {
-        f"tls_{role}_{n}": str(files[n])
-        for role in ("client", "scheduler", "worker")
-        for n in ("cert", "key")
-    }
-    flags = [
-        f"--tls-{name.replace('_', '-')}={shlex.quote(str(path))}" for name, path in files.items()
+    Returns:
+        The security of the client and scheduler, and the flags that give a worker the same.
+    """
+    contents = Security.temporary().get_tls_config_for_role("worker")
+    for name in ("ca_file", "cert", "key"):
+        (folder / name).write_text(contents[name])
+    authority = str(folder / "ca_file")
+    certificate = str(folder / "cert")
+    key = str(folder / "key")
+    security = Security(
+        require_encryption=True,
+        tls_ca_file=authority,
+        tls_client_cert=certificate,
+        tls_client_key=key,
+        tls_scheduler_cert=certificate,
+        tls_scheduler_key=key,
+        tls_worker_cert=certificate,
+        tls_worker_key=key,
+    )
+    worker_flags = [
+        f"--tls-ca-file={shlex.quote(authority)}",
+        f"--tls-cert={shlex.quote(certificate)}",
+        f"--tls-key={shlex.quote(key)}",
     ]
-    return Security(require_encryption=True, tls_ca_file=str(files["ca_file"]), **roles), flags
+    return security, worker_flags
 
 
-def batch_cluster(options: ClusterOptions, private: Path, logs: Path) -> Any:
-    """A scheduler with no workers yet. `private` must be on a file system that the nodes share."""
-    name = str(options.cluster)
-    kind, (security, flags) = schedulers.cluster_class(name), _credentials(private)
+def _worker_job_class(jobqueue_job: Any, logs: Path) -> type:
+    """A subclass of dask-jobqueue's job, which is submitted from `logs` and records a refusal."""
 
-    class Job(kind.job_cls):  # type: ignore[name-defined]
+    class Job(jobqueue_job):
         refusal = ""
-        submit_command = schedulers.run_from(logs, kind.job_cls.submit_command)
+        submit_command = schedulers.run_from(logs, jobqueue_job.submit_command)
 
-        def __init__(self, *arguments: Any, security: Any = None, **settings: Any) -> None:
-            """Drops `security`, whose paths would go into the script unquoted; `flags` has them."""
+        def __init__(self, *arguments: object, security: object = None, **settings: object) -> None:
+            # The paths in `security` would go into the script unquoted. The TLS flags have them.
             super().__init__(*arguments, **settings)
 
         async def start(self) -> None:
-            """Dask would only log a refusal, and wait for ever."""
             try:
                 await super().start()
-            except (RuntimeError, ValueError) as error:
-                Job.refusal = " ".join(str(error).rpartition("stderr:")[2].split())[-300:]
+            except (RuntimeError, ValueError) as error:  # Dask would log it, and wait for ever
+                stderr = str(error).rpartition("stderr:")[2]
+                Job.refusal = " ".join(stderr.split())[-schedulers.REFUSAL_CHARACTERS :]
                 await ProcessInterface.start(self)  # Dask can close only what has started
 
-    # One task at a time, which uses all the job's cores itself.
-    flags += [
-        "--nthreads=1",
-        "--memory-limit=0",
-        "--no-dashboard",
-        "--dashboard-address=127.0.0.1:0",
-    ]
-    return kind(
-        job_cls=Job,
+    return Job
+
+
+def batch_cluster(options: ClusterOptions, private: Path, logs: Path) -> Any:
+    """A dask-jobqueue cluster for the batch scheduler that `--cluster` names, with no workers yet.
+
+    Args:
+        options: The batch scheduler, and what each worker's job asks of it.
+        private: A folder for TLS credentials, on a file system that the nodes share.
+        logs: The folder for the workers' logs.
+    """
+    scheduler = str(options.cluster)
+    cluster_class = schedulers.cluster_class(scheduler)
+    security, tls_flags = _write_credentials(private)
+    return cluster_class(
+        job_cls=_worker_job_class(cluster_class.job_cls, logs),
         security=security,
         interface=options.interface,
         scheduler_options=NO_DASHBOARD,
         nanny=False,
-        worker_extra_args=flags,
+        worker_extra_args=tls_flags + WORKER_FLAGS,
         job_script_prologue=JOB_PROLOGUE,
-        **schedulers.job_settings(name, options, "svtool-worker"),
+        **schedulers.job_settings(scheduler, options, WORKER_JOB_NAME),
     )
 
 
-class _Jobs:
-    """Keeps a batch cluster at its size, by submitting a new job for each worker that is lost."""
+class _WorkerJobs:
+    """The jobs of a batch cluster, which are kept at a fixed number."""
 
-    def __init__(self, cluster: Any, size: int, logs: Path) -> None:
-        self.cluster, self.size, self.logs = cluster, size, logs
-        self.old_logs = set(logs.iterdir())
+    def __init__(self, cluster: Any, count: int, logs: Path) -> None:
+        self.cluster = cluster
+        self.count = count
+        self.logs = logs
+        self.earlier_logs = set(logs.iterdir())
 
-    def __call__(self) -> None:
+    def submit_missing(self) -> None:
+        """Submits a job for each missing worker. Raises if jobs are refused or cannot start."""
         if refusal := self.cluster.job_cls.refusal:
             raise SvtoolError(f"The scheduler refused a worker's job: {refusal}")
-        self.cluster.scale(self.size)
-        if not self.cluster.scheduler.workers:
-            for path in set(self.logs.glob("svtool-worker*")) - self.old_logs:
-                if re.search(r"Error|No such file", ending := schedulers.log_ending(path)):
-                    raise SvtoolError(f"No worker is running. The end of {path}:\n{ending}")
+        self.cluster.scale(self.count)
+        if self.cluster.scheduler.workers:
+            return
+        for path in set(self.logs.glob(f"{WORKER_JOB_NAME}*")) - self.earlier_logs:
+            ending = schedulers.log_ending(path)
+            if re.search(r"Error|No such file", ending):
+                raise SvtoolError(f"No worker is running. The end of {path}:\n{ending}")
+
+
+def _join_cluster(options: ClusterOptions, stack: ExitStack) -> DaskRunner:
+    try:
+        client = stack.enter_context(Client(options.cluster, set_as_default=False))
+    except (OSError, ValueError) as error:
+        raise SvtoolError(f"No Dask scheduler answers at {options.cluster}: {error}") from error
+    return DaskRunner(client, workers=0, jobs=options.jobs or options.job_cores)
+
+
+def _start_local_cluster(options: ClusterOptions, stack: ExitStack) -> DaskRunner:
+    cluster = LocalCluster(
+        n_workers=options.workers,
+        threads_per_worker=1,
+        memory_limit=0,
+        security=True,
+        host="127.0.0.1",
+        scheduler_kwargs=NO_DASHBOARD,
+        silence_logs=logging.CRITICAL,
+    )
+    stack.enter_context(cluster)
+    client = stack.enter_context(Client(cluster, set_as_default=False))
+    cores = options.jobs or available_cores()
+    return DaskRunner(client, options.workers, jobs=max(1, cores // options.workers))
+
+
+def _start_batch_cluster(options: ClusterOptions, logs: Path, stack: ExitStack) -> DaskRunner:
+    logs.mkdir(parents=True, exist_ok=True)
+    private = stack.enter_context(tempfile.TemporaryDirectory(prefix=".tls-", dir=logs))
+    cluster = stack.enter_context(batch_cluster(options, Path(private), logs))
+    client = stack.enter_context(Client(cluster, set_as_default=False))
+    log.info(
+        "Submitting %d workers to %s. Their logs are in %s.", options.workers, options.cluster, logs
+    )
+    worker_jobs = _WorkerJobs(cluster, options.workers, logs)
+    worker_jobs.submit_missing()
+    return DaskRunner(
+        client, options.workers, jobs=options.job_cores, while_waiting=worker_jobs.submit_missing
+    )
 
 
 @contextmanager
 def dask_runner(options: ClusterOptions, output: Path) -> Iterator[DaskRunner]:
-    """Logs go to `log` beside the output. A scheduler started here takes only its own workers."""
+    """A runner on the cluster that `--cluster` names.
+
+    A cluster that is started here admits only its own workers, and closes when the block ends.
+    The logs of batch jobs go to the folder `log` beside `output`.
+    """
     with ExitStack() as stack:
-        stack.enter_context(dask.config.set(SETTINGS))
+        stack.enter_context(dask.config.set(DASK_SETTINGS))
         if "://" in str(options.cluster):
-            try:
-                client = stack.enter_context(Client(options.cluster, set_as_default=False))
-            except (OSError, ValueError) as error:
-                raise SvtoolError(
-                    f"No Dask scheduler answers at {options.cluster}: {error}"
-                ) from error
-            yield DaskRunner(client, 0, options.jobs or options.job_cores)
+            yield _join_cluster(options, stack)
         elif options.cluster == "local":
-            cluster = LocalCluster(
-                n_workers=options.workers,
-                threads_per_worker=1,
-                memory_limit=0,
-                security=True,
-                host="127.0.0.1",
-                scheduler_kwargs=NO_DASHBOARD,
-                silence_logs=logging.CRITICAL,
-            )
-            client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
-            yield DaskRunner(
-                client,
-                options.workers,
-                max(1, (options.jobs or available_cores()) // options.workers),
-            )
+            yield _start_local_cluster(options, stack)
         else:
-            (logs := output.parent / "log").mkdir(parents=True, exist_ok=True)
-            private = stack.enter_context(tempfile.TemporaryDirectory(prefix=".tls-", dir=logs))
-            cluster = stack.enter_context(batch_cluster(options, Path(private), logs))
-            client = stack.enter_context(Client(cluster, set_as_default=False))
-            log.info(
-                "Submitting %d workers to %s. Their logs are in %s.",
-                options.workers,
-                options.cluster,
-                logs,
-            )
-            (keep_up := _Jobs(cluster, options.workers, logs))()
-            yield DaskRunner(client, options.workers, options.job_cores, keep_up)
+            yield _start_batch_cluster(options, output.parent / "log", stack)

@@ -13,20 +13,40 @@ import numpy as np
 from svtool.errors import SvtoolError
 
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -3, -4, -8  # from <malloc.h>
+
+# Parameters of mallopt(3), from <malloc.h>.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+M_MMAP_MAX = -4
+M_ARENA_MAX = -8
+
+DEFAULT_MMAP_MAX = 65536
+NEVER_TRIM = 2**31 - 1
+REUSED_BLOCK_BYTES = 31 << 20  # just under the 32 MiB to which glibc will raise its threshold
 
 
 def usable_bytes() -> int:
     """The machine's memory, or the limit of this process or its container if that is lower."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    if CGROUP_LIMIT.exists() and (limit := CGROUP_LIMIT.read_text().strip()).isdigit():
-        limits.append(int(limit))
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    address_space, _ = resource.getrlimit(resource.RLIMIT_AS)  # negative if there is no limit
+    limits = [physical, address_space]
+    if CGROUP_LIMIT.exists():
+        container = CGROUP_LIMIT.read_text().strip()
+        if container.isdigit():
+            limits.append(int(container))
     return min(limit for limit in limits if limit > 0)
 
 
 def require_memory(needed: float, what: str, way_out: str) -> None:
-    if needed > (usable := usable_bytes()):
+    """Refuses work that could not fit in memory.
+
+    Args:
+        needed: Bytes.
+        what: The subject of the error's sentence, such as "This MFA".
+        way_out: A sentence that tells the user what to change.
+    """
+    usable = usable_bytes()
+    if needed > usable:
         raise SvtoolError(
             f"{what} needs about {needed / 2**30:,.1f} GiB of memory, and there are "
             f"{usable / 2**30:,.1f}. {way_out}"
@@ -39,26 +59,27 @@ def keep_freed_memory() -> None:
     Once glibc has freed a mapped block, it serves smaller ones from its heap and keeps twice that
     size of free heap (mallopt(3), M_MMAP_THRESHOLD). The block itself is never touched.
     """
-    np.empty(31 << 20, np.uint8)
+    np.empty(REUSED_BLOCK_BYTES, np.uint8)
 
 
 @contextmanager
 def reusing_all_memory() -> Iterator[None]:
-    """Inside, glibc keeps freed blocks of any size. EM would spend a fifth of its time faulting them in."""
+    """A context in which glibc keeps freed blocks of any size for reuse.
+
+    EM would otherwise spend a fifth of its time on page faults. Afterwards, malloc is as
+    `keep_freed_memory` leaves it.
+    """
     if platform.libc_ver()[0] != "glibc":
         yield
         return
     libc = ctypes.CDLL(None)
-    # One arena, because a thread's own cannot hold a large block.
-    for setting, value in ((M_ARENA_MAX, 1), (M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 2**31 - 1)):
-        libc.mallopt(setting, value)
+    libc.mallopt(M_ARENA_MAX, 1)  # a thread's own arena cannot hold a large block
+    libc.mallopt(M_MMAP_MAX, 0)
+    libc.mallopt(M_TRIM_THRESHOLD, NEVER_TRIM)
     try:
         yield
     finally:
-        for setting, value in (
-            (M_MMAP_MAX, 65536),
-            (M_MMAP_THRESHOLD, 31 << 20),
-            (M_TRIM_THRESHOLD, 62 << 20),
-        ):
-            libc.mallopt(setting, value)
+        libc.mallopt(M_MMAP_MAX, DEFAULT_MMAP_MAX)
+        libc.mallopt(M_MMAP_THRESHOLD, REUSED_BLOCK_BYTES)
+        libc.mallopt(M_TRIM_THRESHOLD, 2 * REUSED_BLOCK_BYTES)
         libc.malloc_trim(0)

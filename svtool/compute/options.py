@@ -11,6 +11,8 @@ SCHEDULERS = ("slurm", "sge", "pbs", "lsf")
 
 @dataclass(frozen=True, kw_only=True)
 class Resources(Options):
+    """The threads and memory that a command may use on this machine."""
+
     jobs: int | None = option(
         None, "Threads. Default: the cores that this process may use.", low=1, recorded=False
     )
@@ -20,15 +22,17 @@ class Resources(Options):
 
     @property
     def memory_bytes(self) -> int:
+        """`--memory` in bytes."""
         return size_in_bytes(self.memory, "--memory")
 
     def check(self) -> None:
+        """Refuses a `--memory` that is not a size."""
         size_in_bytes(self.memory, "--memory")
 
 
 @dataclass(frozen=True, kw_only=True)
 class JobOptions(Options):
-    """What each job asks of the scheduler."""
+    """What each batch job asks of the scheduler."""
 
     queue: str | None = option(None, "Queue or partition of each job.", recorded=False)
     job_cores: int = option(1, "Cores of each job.", low=1, recorded=False)
@@ -44,6 +48,7 @@ class JobOptions(Options):
     )
 
     def check(self) -> None:
+        """Refuses values that would spoil a job's script."""
         size_in_bytes(self.job_memory, "--job-memory")
         if not re.fullmatch(r"\d+:\d\d:\d\d", self.job_time):
             raise SvtoolError(f"--job-time is HH:MM:SS, not {self.job_time}.")
@@ -53,6 +58,8 @@ class JobOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterOptions(Resources, JobOptions):
+    """Whether and where training runs on a Dask cluster."""
+
     cluster: str | None = option(
         None,
         "Run EM on Dask: local, slurm, sge, pbs, lsf, or a running scheduler's tcp:// or tls:// address.",
@@ -62,11 +69,10 @@ class ClusterOptions(Resources, JobOptions):
     workers: int = option(2, "Dask workers to start.", low=1, high=10_000, recorded=False)
 
     def check(self) -> None:
-        if (
-            self.cluster
-            and self.cluster not in ("local", *SCHEDULERS)
-            and not self.cluster.startswith(("tcp://", "tls://"))
-        ):
+        """Refuses a `--cluster` that is neither a known name nor an address."""
+        if not self.cluster or self.cluster in ("local", *SCHEDULERS):
+            return
+        if not self.cluster.startswith(("tcp://", "tls://")):
             raise SvtoolError(
                 f"--cluster is local, {', '.join(SCHEDULERS)} or tcp://HOST:PORT; not {self.cluster}."
             )

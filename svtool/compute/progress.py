@@ -8,6 +8,7 @@ T = TypeVar("T")
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """The same items, with a bar that follows them. Give `total` if they have no length."""
     if not sys.stderr.isatty():
         return items
     from tqdm import tqdm

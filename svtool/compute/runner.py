@@ -1,19 +1,27 @@
 """Map-reduce over blocks of data."""
 
 from collections.abc import Callable, Sequence
-from operator import call
-from typing import Any, Protocol
+from typing import Protocol, TypeVar
 
 from svtool.compute.progress import progress
 from svtool.compute.sums import Accumulator, Sums
 from svtool.compute.threads import read_ahead
 
+Data = TypeVar("Data")
+
 # A small, picklable description of some data. Calling it reads the data.
-Block = Callable[[], Any]
+Block = Callable[[], Data]
 
 
 class Runner(Protocol):
-    def reduce(self, accumulator: Accumulator, blocks: Sequence[Block], label: str) -> Sums:
+    """Where the passes of a training run: in this process, or on a cluster.
+
+    A `label` names the pass in a progress bar or an error.
+    """
+
+    def reduce(
+        self, accumulator: Accumulator[Data], blocks: Sequence[Block[Data]], label: str
+    ) -> Sums:
         """The sums of all blocks."""
 
     def run(self, tasks: Sequence[Callable[[], Sums]], label: str) -> Sums:
@@ -21,15 +29,19 @@ class Runner(Protocol):
 
 
 class LocalRunner:
-    """Takes the blocks in order in this process, so there is one copy of the sums."""
+    """A `Runner` that takes the blocks in order in this process, with one copy of the sums."""
 
-    def reduce(self, accumulator: Accumulator, blocks: Sequence[Block], label: str) -> Sums:
+    def reduce(
+        self, accumulator: Accumulator[Data], blocks: Sequence[Block[Data]], label: str
+    ) -> Sums:
+        """The sums of all blocks. Each is read while the one before it is accumulated."""
         sums = Sums()
-        for block in progress(read_ahead(call, blocks), label, len(blocks)):
-            accumulator.accumulate(block, sums)
+        for data in progress(read_ahead(lambda block: block(), blocks), label, len(blocks)):
+            accumulator.accumulate(data, sums)
         return sums
 
     def run(self, tasks: Sequence[Callable[[], Sums]], label: str) -> Sums:
+        """Runs tasks that write files, and adds what they return."""
         sums = Sums()
         for task in progress(tasks, label):
             sums += task()

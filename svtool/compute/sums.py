@@ -1,10 +1,12 @@
 """What an E-step accumulates."""
 
-from typing import Any, Protocol, Self
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
 from svtool.arrays import Floats
+
+Data = TypeVar("Data", contravariant=True)
 
 
 class Sums(dict[str, Floats]):
@@ -17,6 +19,7 @@ class Sums(dict[str, Floats]):
         return self[name]
 
     def add(self, **terms: Floats | float) -> None:
+        """Adds each term to the array of its name."""
         for name, term in terms.items():
             total = self.array(name, np.shape(term))
             total += term
@@ -26,6 +29,8 @@ class Sums(dict[str, Floats]):
         return self
 
 
-class Accumulator(Protocol):
-    def accumulate(self, block: Any, into: Sums) -> None:
-        """Adds a block's share. Threads, if any, are the accumulator's own business."""
+class Accumulator(Protocol[Data]):
+    """Anything that reduces blocks of data to sums, such as a model in its E-step."""
+
+    def accumulate(self, block: Data, into: Sums) -> None:
+        """Adds one block's terms to the sums. It may use the threads to do so."""

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -25,28 +25,40 @@ _jobs: ContextVar[int] = ContextVar("jobs", default=0)
 
 
 def _affinity() -> int:
+    """The number of cores on which the operating system lets this process run."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def available_cores() -> int:
     """The cores that this process may use: its affinity, less what a scheduler did not grant."""
-    granted = [os.environ.get(name, "") for name in GRANTED_CORES]
-    return max(1, min([_affinity(), *(int(count) for count in granted if count.isdigit())]))
+    cores = _affinity()
+    for variable in GRANTED_CORES:
+        granted = os.environ.get(variable, "")
+        if granted.isdigit():
+            cores = min(cores, int(granted))
+    return max(1, cores)
 
 
 @cache
 def _blas_libraries(scipy_loaded: bool) -> ThreadpoolController:
-    """Finding the libraries is slow, so it is redone only once SciPy has brought its own."""
+    """The loaded BLAS libraries, which are slow to find.
+
+    `scipy_loaded` is only the cache's key, so that they are found again once SciPy brings its own.
+    """
     return ThreadpoolController()
 
 
-def blas_threads(count: int) -> AbstractContextManager[Any]:
+def blas_threads(count: int) -> AbstractContextManager[object]:
+    """A context in which every loaded BLAS uses at most `count` threads."""
     return _blas_libraries("scipy.linalg" in sys.modules).limit(limits=count, user_api="blas")
 
 
 @contextmanager
 def using_threads(jobs: int | None) -> Iterator[None]:
-    """Lets the maps and the BLAS calls inside use `jobs` threads."""
+    """A context in which the maps and the BLAS calls use `jobs` threads.
+
+    With None they use as many as the enclosing context, or else all the available cores.
+    """
     jobs = jobs or _jobs.get() or available_cores()
     if jobs < _affinity():
         # SciPy brings a BLAS of its own, which would take every core if it were loaded later.
@@ -62,6 +74,7 @@ def using_threads(jobs: int | None) -> Iterator[None]:
 def _in_order(
     pool: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int
 ) -> Iterator[R]:
+    """`map` on a pool, which is shut down afterwards. It runs `ahead` items before the caller."""
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -81,25 +94,28 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield from map(function, items)
         return
     items = iter(items)
-    first = list(islice(items, 2))
+    first_two = list(islice(items, 2))
     with blas_threads(1):
-        if len(first) < 2:  # in this thread, so that maps inside it can use the others
-            yield from map(function, first)
+        if len(first_two) < 2:  # a lone item runs in this thread, so that its maps use the others
+            yield from map(function, first_two)
         else:
-            yield from _in_order(ThreadPoolExecutor(jobs), function, chain(first, items), 2 * jobs)
+            pool = ThreadPoolExecutor(jobs)
+            yield from _in_order(pool, function, chain(first_two, items), ahead=2 * jobs)
 
 
 def thread_each(function: Callable[[T], object], items: Iterable[T]) -> None:
     """`thread_map` for functions that write their results in place."""
-    deque(thread_map(function, items), maxlen=0)
+    for _ in thread_map(function, items):
+        pass
 
 
 def read_ahead(read: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on one other thread, one item ahead: reading overlaps the caller's arithmetic."""
     with blas_threads(1):
-        yield from _in_order(ThreadPoolExecutor(1), read, items, 1)
+        yield from _in_order(ThreadPoolExecutor(1), read, items, ahead=1)
 
 
 def write_behind(write: Callable[[T], object], items: Iterable[T]) -> None:
     """Writes each item on another thread while the next is computed."""
-    deque(read_ahead(write, items), maxlen=0)
+    for _ in read_ahead(write, items):
+        pass
