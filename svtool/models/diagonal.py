@@ -12,30 +12,34 @@ from svtool.models.gmm import LEAST_COUNT, Gmm
 from svtool.models.statistics import Statistics
 
 LEAST_LOADING = 1e-4  # in deviations: keeps the relevance factor finite
+LEAST_MOMENT = 1e-30  # keeps an unvisited component from dividing by zero
 UTTERANCES_PER_TASK = 32
 
 
 @kernel
 def _add_posteriors(
     counts: Floats,
-    sums: Floats,
-    weights: Floats,
-    inverse: Floats,
+    centred_sums: Floats,
+    weighted_loadings: Floats,
+    inverse_relevance: Floats,
     precisions: Floats,
     cross: Floats,
     moments: Floats,
     prior: Floats,
     fit: Floats,
 ) -> None:
-    for u in range(len(sums)):
-        for m in range(sums.shape[1]):
-            count, one = counts[u, m], np.float32(1)
-            for d in range(sums.shape[2]):
-                precision, projection = one + count * inverse[m, d], sums[u, m, d] * weights[m, d]
-                factor = projection / precision
-                moment = one / precision + factor * factor
+    """Writes each factor's posterior precision, and adds its terms to the last four arrays."""
+    one = np.float32(1)  # a plain 1 would make the arithmetic float64
+    for u in range(len(centred_sums)):
+        for m in range(centred_sums.shape[1]):
+            count = counts[u, m]
+            for d in range(centred_sums.shape[2]):
+                precision = one + count * inverse_relevance[m, d]
+                projection = centred_sums[u, m, d] * weighted_loadings[m, d]
+                factor = projection / precision  # E[z]
+                moment = one / precision + factor * factor  # E[z²]
                 precisions[u, m, d] = precision
-                cross[m, d] += sums[u, m, d] * factor
+                cross[m, d] += centred_sums[u, m, d] * factor
                 moments[m, d] += count * moment
                 prior[m, d] += moment
                 fit[m, d] += factor * projection
@@ -43,8 +47,15 @@ def _add_posteriors(
 
 @dataclass(frozen=True)
 class Diagonal:
-    loadings: Floats  # Φ: (components, dimension)
-    variances: Floats  # Σ: (components, dimension)
+    """A model in which an utterance's means are μ + Φ z, with Φ diagonal and z standard normal.
+
+    Attributes:
+        loadings: Φ: (components, dimension).
+        variances: Σ, of the frames about those means: (components, dimension).
+    """
+
+    loadings: Floats
+    variances: Floats
 
     @property
     def relevance(self) -> Floats:
@@ -52,53 +63,70 @@ class Diagonal:
         return (self.variances / self.loadings**2).astype(np.float32)
 
     def shifts(self, stats: Statistics) -> Floats:
+        """The posterior mean of Φ z: (utterances, components, dimension)."""
         return stats.centred_sums / (stats.counts[..., None] + self.relevance)
 
     def accumulate(self, block: Statistics, into: Sums) -> None:
-        weights, inverse = (self.loadings / self.variances).astype(np.float32), 1 / self.relevance
+        """The E-step.
 
-        def share(rows: slice) -> tuple[Floats, Floats]:
-            sums, precisions = (
-                np.zeros((4, *weights.shape), np.float32),
-                np.empty_like(block.centred_sums[rows]),
-            )
+        Over the utterances, it sums F E[z] as "cross", N E[z²] as "moments", E[z²] as "prior",
+        the log-likelihood gained over z = 0 as "gain", N as "counts", and 1 as "utterances".
+        """
+        weighted_loadings = (self.loadings / self.variances).astype(np.float32)
+        inverse_relevance = 1 / self.relevance
+
+        def terms_of(rows: slice) -> dict[str, Floats | float]:
+            stats = block[rows]
+            precisions = np.empty_like(stats.centred_sums)
+            cross, moments, prior, fit = np.zeros((4, *self.loadings.shape), np.float32)
             _add_posteriors(
-                block.counts[rows], block.centred_sums[rows], weights, inverse, precisions, *sums
+                stats.counts,
+                stats.centred_sums,
+                weighted_loadings,
+                inverse_relevance,
+                precisions,
+                cross,
+                moments,
+                prior,
+                fit,
             )
-            sums[3] -= np.log(precisions, out=precisions).sum(axis=0)
-            return sums[:3], sums[3].sum(dtype=np.float64) / 2
+            fit -= np.log(precisions, out=precisions).sum(axis=0)
+            gain = fit.sum(dtype=np.float64) / 2
+            return {"cross": cross, "moments": moments, "prior": prior, "gain": gain}
 
-        for (cross, moments, prior), gain in thread_map(
-            share, slices(len(block), UTTERANCES_PER_TASK)
-        ):
-            into.add(cross=cross, moments=moments, prior=prior, gain=gain)
+        for terms in thread_map(terms_of, slices(len(block), UTTERANCES_PER_TASK)):
+            into.add(**terms)
         into.add(counts=block.counts.sum(0, dtype=np.float64), utterances=len(block))
 
     def objective(self, sums: Sums) -> float:
-        """The log-likelihood gained over the bare means."""
+        """The log-likelihood gained over the bare means, per frame."""
         return float(sums["gain"] / sums["counts"].sum())
 
     def update(self, sums: Sums) -> "Diagonal":
-        """The M-step, with minimum divergence."""
-        fitted = (
-            sums["cross"]
-            / np.maximum(sums["moments"], 1e-30)
-            * np.sqrt(sums["prior"] / sums["utterances"])
-        )
-        loadings = np.where(sums["counts"][:, None] > LEAST_COUNT, fitted, self.loadings)
-        return Diagonal(
-            np.maximum(loadings, LEAST_LOADING * np.sqrt(self.variances)), self.variances
-        )
+        """The M-step, with minimum divergence. An unvisited component keeps its loadings."""
+        most_likely = sums["cross"] / np.maximum(sums["moments"], LEAST_MOMENT)
+        factor_deviations = np.sqrt(sums["prior"] / sums["utterances"])
+        is_visited = sums["counts"][:, None] > LEAST_COUNT
+        loadings = np.where(is_visited, most_likely * factor_deviations, self.loadings)
+        floor = LEAST_LOADING * np.sqrt(self.variances)
+        return Diagonal(np.maximum(loadings, floor), self.variances)
 
 
 @dataclass(frozen=True)
 class Relevance:
-    """A UBM with a relevance factor that was trained on data."""
+    """A UBM with a relevance factor that was trained on data (You et al., eqs. 6 and 7).
+
+    Attributes:
+        ubm: Aligns the frames, and is the prior of MAP adaptation.
+        diagonal: Φ, which gives a factor for each component and dimension.
+        theta: θ₀, which scales the adaptive factor, per second of speech.
+    """
 
     ubm: Gmm
     diagonal: Diagonal
-    theta: float  # θ₀, per second of speech
+    theta: float
 
     @property
     def aligner(self) -> Gmm:
+        """The mixture that aligns frames for this model."""
         return self.ubm

@@ -16,18 +16,25 @@ LEAST_VARIANCE = 1e-8  # for a dimension that never varies
 
 @kernel
 def _expand(frames: Floats, centre: Floats, powers: Floats) -> None:
-    """Each row becomes [x, x², 1], with x centred so that float32 suffices."""
-    width = len(centre)
+    dimension = len(centre)
     for t in range(len(frames)):
-        linear, quadratic = powers[t, :width], powers[t, width:]
-        for d in range(width):
+        linear = powers[t, :dimension]
+        quadratic = powers[t, dimension:]
+        for d in range(dimension):
             linear[d] = frames[t, d] - centre[d]
-        for d in range(width):
+        for d in range(dimension):
             quadratic[d] = linear[d] * linear[d]
-        quadratic[width] = 1
+        quadratic[dimension] = 1
 
 
 def expand(frames: Floats, centre: Floats) -> Floats:
+    """The powers [x, x², 1] of each frame, in which a diagonal Gaussian's log is linear.
+
+    x is the frame less `centre`, so that float32 suffices.
+
+    Returns:
+        (frames, 2 × dimension + 1).
+    """
     powers = np.empty((len(frames), 2 * len(centre) + 1), np.float32)
     _expand(frames, centre, powers)
     return powers
@@ -35,15 +42,24 @@ def expand(frames: Floats, centre: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Gmm:
-    weights: Floats  # ω: (components,)
-    means: Floats  # μ: (components, dimension)
-    variances: Floats  # σ²: (components, dimension)
+    """A Gaussian mixture with diagonal covariances.
+
+    Attributes:
+        weights: ω: (components,).
+        means: μ: (components, dimension).
+        variances: σ²: (components, dimension).
+    """
+
+    weights: Floats
+    means: Floats
+    variances: Floats
 
     def __post_init__(self) -> None:
-        """Other programs write UBMs too, and the kernels do not check bounds."""
-        if self.means.ndim != 2 or (self.weights.shape, self.variances.shape) != (
-            self.means.shape[:1],
-            self.means.shape,
+        # Other programs write UBMs too, and the kernels do not check bounds.
+        if (
+            self.means.ndim != 2
+            or self.weights.shape != self.means.shape[:1]
+            or self.variances.shape != self.means.shape
         ):
             raise ValueError("its weights, means and variances do not fit one another")
         if (self.weights <= 0).any() or (self.variances <= 0).any():
@@ -51,65 +67,88 @@ class Gmm:
 
     @classmethod
     def of_frames(cls, frames: Floats) -> "Gmm":
-        """The single Gaussian from which a mixture grows."""
-        mean, variance = frames.mean(0, dtype=np.float64), frames.var(0, dtype=np.float64)
-        return cls(np.ones(1), mean[None], np.maximum(variance, LEAST_VARIANCE)[None])
+        """The single Gaussian of some frames, from which a mixture grows."""
+        mean = frames.mean(0, dtype=np.float64)
+        variance = np.maximum(frames.var(0, dtype=np.float64), LEAST_VARIANCE)
+        return cls(np.ones(1), mean[None], variance[None])
 
     @property
     def aligner(self) -> "Gmm":
+        """The mixture that aligns frames for this model: itself."""
         return self
 
     @cached_property
     def centre(self) -> Floats:
+        """The mean of the whole mixture, in float32: (dimension,)."""
         return (self.weights @ self.means / self.weights.sum()).astype(np.float32)
-
-    @cached_property
-    def _coefficients(self) -> Floats:
-        means, precisions = self.means - self.centre, 1 / self.variances
-        norms = (np.log(2 * np.pi * self.variances) + means**2 * precisions).sum(axis=1)
-        columns = [means * precisions, -precisions / 2, np.log(self.weights) - norms / 2]
-        return np.ascontiguousarray(np.column_stack(columns).T, np.float32)
-
-    def log_joint(self, frames: Floats) -> Floats:
-        return expand(frames, self.centre) @ self._coefficients
-
-    def accumulate(self, block: FrameBlock, into: Sums) -> None:
-        sum_moments(self, block.frames, block.prune, into)
-
-    def objective(self, sums: Sums) -> float:
-        return float(sums["log_likelihood"] / sums["counts"].sum())
-
-    def update(self, sums: Sums, variance_floor: float = 0.0, components: int = 0) -> "Gmm":
-        """The M-step; then a split, if more `components` are asked for."""
-        counts = np.maximum(sums["counts"], LEAST_COUNT)[:, None]
-        alive = counts > LEAST_COUNT
-        shifts = np.where(alive, sums["sums"] / counts, 0)
-        variances = np.where(alive, sums["squares"] / counts - shifts**2, self.variances)
-        fitted = Gmm(
-            counts[:, 0] / counts.sum(), self.means + shifts, np.maximum(variances, LEAST_VARIANCE)
-        )
-        floor = np.maximum(variance_floor * fitted.total_variance, LEAST_VARIANCE)
-        return Gmm(fitted.weights, fitted.means, np.maximum(variances, floor)).split(components)
 
     @property
     def total_variance(self) -> Floats:
-        return self.weights @ (self.variances + (self.means - self.weights @ self.means) ** 2)
+        """The variance of the whole mixture: (dimension,)."""
+        mixture_mean = self.weights @ self.means
+        return self.weights @ (self.variances + (self.means - mixture_mean) ** 2)
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        """What multiplies [x, x², 1] to give `log_joint`: (2 × dimension + 1, components)."""
+        means = self.means - self.centre
+        precisions = 1 / self.variances
+        normalisers = (np.log(2 * np.pi * self.variances) + means**2 * precisions).sum(axis=1)
+        linear = means * precisions
+        quadratic = -precisions / 2
+        constant = np.log(self.weights) - normalisers / 2
+        return np.ascontiguousarray(np.column_stack([linear, quadratic, constant]).T, np.float32)
+
+    def log_joint(self, frames: Floats) -> Floats:
+        """log ω_m p(x | m) of each frame x and component m, in float32: (frames, components)."""
+        return expand(frames, self.centre) @ self._coefficients
+
+    def accumulate(self, block: FrameBlock, into: Sums) -> None:
+        """The E-step, whose sums are those of `sum_moments`."""
+        sum_moments(self, block.frames, block.prune, into)
+
+    def objective(self, sums: Sums) -> float:
+        """The log-likelihood per frame."""
+        return float(sums["log_likelihood"] / sums["counts"].sum())
+
+    def update(self, sums: Sums, variance_floor: float = 0.0, components: int = 0) -> "Gmm":
+        """The M-step.
+
+        Args:
+            sums: From `accumulate`.
+            variance_floor: The least variance, as a fraction of the whole mixture's.
+            components: If this is more than the mixture has, it is then split to this size.
+        """
+        counts = np.maximum(sums["counts"], LEAST_COUNT)[:, None]
+        is_visited = counts > LEAST_COUNT
+        shifts = np.where(is_visited, sums["sums"] / counts, 0)
+        weights = counts[:, 0] / counts.sum()
+        means = self.means + shifts
+        variances = np.where(is_visited, sums["squares"] / counts - shifts**2, self.variances)
+
+        total_variance = Gmm(weights, means, np.maximum(variances, LEAST_VARIANCE)).total_variance
+        floor = np.maximum(variance_floor * total_variance, LEAST_VARIANCE)
+        return Gmm(weights, means, np.maximum(variances, floor)).split(components)
 
     def split(self, components: int) -> "Gmm":
-        """Halves the heaviest components along their widest dimensions, up to `components`."""
-        chosen = np.argsort(-self.weights, kind="stable")[: max(0, components - len(self.weights))]
-        spread = self.variances[chosen] / (self.total_variance + LEAST_VARIANCE)
+        """A mixture of up to `components`, made by halving the heaviest along their widest dimensions."""
+        split_count = max(0, components - len(self.weights))
+        heaviest = np.argsort(-self.weights, kind="stable")[:split_count]
+        spread = self.variances[heaviest] / (self.total_variance + LEAST_VARIANCE)
         # Rounded, so that the first split's ties do not hang on the last bits of a sum.
         widest = spread.round(4).argmax(axis=1)
-        weights, means, variances = self.weights.copy(), self.means.copy(), self.variances.copy()
-        step = np.zeros_like(means[chosen])
-        # The mean and variance of half a Gaussian.
-        step[np.arange(len(chosen)), widest] = np.sqrt(2 / np.pi * variances[chosen, widest])
-        variances[chosen, widest] *= 1 - 2 / np.pi
-        weights[chosen] /= 2
-        means[chosen] -= step
+
+        # Half a Gaussian has its mean √(2 / π) deviations away, and 1 - 2 / π of its variance.
+        weights = self.weights.copy()
+        means = self.means.copy()
+        variances = self.variances.copy()
+        step = np.zeros_like(means[heaviest])
+        step[np.arange(len(heaviest)), widest] = np.sqrt(2 / np.pi * variances[heaviest, widest])
+        weights[heaviest] /= 2
+        means[heaviest] -= step
+        variances[heaviest, widest] *= 1 - 2 / np.pi
         return Gmm(
-            np.concatenate([weights, weights[chosen]]),
-            np.concatenate([means, means[chosen] + 2 * step]),
-            np.concatenate([variances, variances[chosen]]),
+            np.concatenate([weights, weights[heaviest]]),
+            np.concatenate([means, means[heaviest] + 2 * step]),
+            np.concatenate([variances, variances[heaviest]]),
         )

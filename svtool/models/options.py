@@ -9,6 +9,8 @@ from svtool.options import Options, option
 
 @dataclass(frozen=True, kw_only=True)
 class Pruning(Options):
+    """How many of a frame's posteriors are kept when it is aligned."""
+
     prune: float = option(
         1e-4,
         "Drop a frame's posteriors below this fraction of its largest; 0 keeps all.",
@@ -19,6 +21,8 @@ class Pruning(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class FrameSampling(Pruning):
+    """How many frames train a model of frames."""
+
     frames_per_component: int = option(
         1000, "Train on a random sample of this many frames per component; 0 for all.", low=0
     )
@@ -26,6 +30,8 @@ class FrameSampling(Pruning):
 
 @dataclass(frozen=True, kw_only=True)
 class UbmSettings(FrameSampling):
+    """The size of a UBM, and how it is grown and trained."""
+
     components: int = option(128, "Gaussians.", low=1, high=limits.COMPONENTS, metavar="M")
     iters: int = option(3, "EM iterations on the whole sample, at full size.", low=1, high=1000)
     split_iters: int = option(3, "EM iterations after each split.", low=1, high=1000)
@@ -36,6 +42,8 @@ class UbmSettings(FrameSampling):
 
 @dataclass(frozen=True, kw_only=True)
 class TvmSettings(Pruning):
+    """The rank of a total variability model, and how it is started and trained."""
+
     rank: int = option(200, "Dimension of the i-vector.", low=1, high=limits.RANK, metavar="H")
     iters: int = option(5, "EM iterations.", low=0, high=1000)
     start: str = option(
@@ -52,6 +60,8 @@ class TvmSettings(Pruning):
 
 @dataclass(frozen=True, kw_only=True)
 class MfaSettings(FrameSampling):
+    """The rank of a mixture of factor analysers, and how it is started and trained."""
+
     rank: int = option(10, "Factors of each component.", low=1, high=limits.RANK, metavar="R")
     iters: int = option(3, "EM iterations.", low=0, high=1000)
     start: str = option(
@@ -63,6 +73,8 @@ class MfaSettings(FrameSampling):
 
 @dataclass(frozen=True, kw_only=True)
 class MapSettings(Options):
+    """The rule for the relevance factor of MAP adaptation."""
+
     relevance: float | None = option(
         None,
         "Fixed relevance factor of MAP adaptation. Default: that of a train-relevance model, or 16.",
@@ -75,7 +87,9 @@ class MapSettings(Options):
     adaptive: bool = option(False, "Scale a train-relevance model's factor by θ₀ × the duration.")
 
     def check(self) -> None:
-        if (self.relevance is not None) + (self.beta is not None) + self.adaptive > 1:
+        """Refuses more than one rule."""
+        rules = [self.relevance is not None, self.beta is not None, self.adaptive]
+        if sum(rules) > 1:
             raise SvtoolError(
                 "--relevance, --beta and --adaptive are rules for one factor. Give one."
             )
@@ -83,6 +97,8 @@ class MapSettings(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class KindSettings(MapSettings):
+    """The kind of vector to compute, and the settings that some kinds read."""
+
     kind: str | None = option(
         None,
         "With a UBM: gsv (the default), wsv, vsv, mapsv, ngsv, nmsv, gumi, fisher, bwsv or nbwsv. "

@@ -9,16 +9,25 @@ from svtool.arrays import Floats, Ints, run_sums
 
 @dataclass(frozen=True)
 class Statistics:
-    """Of several utterances, about the means of the model that aligned them (A, eqs. 21-23)."""
+    """The Baum-Welch statistics of several utterances (Jiang and Leung, eqs. 21-23).
 
-    counts: Floats  # N: (utterances, components)
-    centred_sums: Floats  # F: (utterances, components, dimension)
-    centred_squares: Floats | None  # S: like F, or None where nothing needs it
-    seconds: Floats  # net speech: (utterances,)
+    Below, η is a frame's posterior, and x is the frame less the aligning component's mean.
+
+    Attributes:
+        counts: N = Σ η: (utterances, components).
+        centred_sums: F = Σ η x: (utterances, components, dimension).
+        centred_squares: S = Σ η x², shaped like F, or None where nothing needs it.
+        seconds: Net speech: (utterances,).
+    """
+
+    counts: Floats
+    centred_sums: Floats
+    centred_squares: Floats | None
+    seconds: Floats
 
     @classmethod
     def zeros(cls, seconds: Floats, shape: tuple[int, ...], second_order: bool) -> "Statistics":
-        """`shape` is that of the aligning model's means."""
+        """Empty statistics, with a row for each of `seconds`. `shape` is (components, dimension)."""
         sums = np.zeros((len(seconds), *shape), np.float32)
         squares = np.zeros(sums.shape, np.float32) if second_order else None
         return cls(np.zeros(sums.shape[:2], np.float32), sums, squares, seconds)
@@ -32,19 +41,21 @@ class Statistics:
 
     @property
     def squares(self) -> Floats:
-        """S, for code that asked for it."""
+        """S, for a caller that asked for the second order when these were collected."""
         assert self.centred_squares is not None
         return self.centred_squares
 
     def pooled(self, sizes: Ints) -> "Statistics":
-        """The statistics of each run of utterances, as if it were one utterance."""
+        """Each run of utterances as if it were one utterance; `sizes` are the lengths of the runs."""
+        counts = run_sums(self.counts, sizes)
         sums = run_sums(self.centred_sums, sizes)
         squares = None if self.centred_squares is None else run_sums(self.centred_squares, sizes)
-        return Statistics(
-            run_sums(self.counts, sizes), sums, squares, run_sums(self.seconds, sizes)
-        )
+        return Statistics(counts, sums, squares, run_sums(self.seconds, sizes))
 
     def without(self, shifts: Floats) -> "Statistics":
-        """The first-order statistics of frames from which each utterance's shift was taken."""
+        """The statistics with F - N × shift for F, as if the shifts were taken from the frames.
+
+        `shifts` are shaped like F. S is dropped.
+        """
         sums = self.centred_sums - self.counts[..., None] * shifts
         return replace(self, centred_sums=sums, centred_squares=None)

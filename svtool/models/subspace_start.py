@@ -13,17 +13,25 @@ from svtool.models.subspace import Subspace
 
 PRIOR_COUNT = 4  # keeps a barely visited component from weighing like a well visited one
 PASSES = 2
+NOISE_LENGTH = 1e-3  # of the noise added to each direction, as a fraction of their mean length
+LEAST_NOISE_LENGTH = 1e-12
+LEAST_EIGENVALUE = 1e-7  # as a fraction of the greatest: about the precision of float32
 
 
 def identity_start(shape: tuple[int, ...], rank: int) -> Subspace:
-    """The first paper's start: ones on the diagonals of V and Ψ."""
-    loadings = np.eye(shape[0] * shape[1], rank, dtype=np.float32)
-    return Subspace(loadings.reshape(*shape, rank), np.ones(shape))
+    """Jiang and Leung's start: identities for V and Ψ. `shape` is (components, dimension)."""
+    components, dimension = shape
+    loadings = np.eye(components * dimension, rank, dtype=np.float32)
+    return Subspace(loadings.reshape(components, dimension, rank), np.ones(shape))
 
 
 @dataclass(frozen=True)
 class _PowerStep:
-    """Multiplies directions by the covariance of the statistics, scaled to equal noise."""
+    """An accumulator of one step of power iteration.
+
+    Its "image" is the directions times the scatter of F / √(N + PRIOR_COUNT). That scaling gives
+    each component about the same noise, whatever its count.
+    """
 
     directions: Floats  # (components × dimension, rank), already divided by the deviations
 
@@ -35,24 +43,49 @@ class _PowerStep:
         into.add(counts=block.counts.sum(0, dtype=np.float64), utterances=len(block))
 
 
+def _random_directions(size: int, rank: int, rng: np.random.Generator) -> Floats:
+    """Uniform noise in columns of about unit length: (size, rank)."""
+    noise = rng.random((size, rank), np.float32) - np.float32(0.5)  # its variance is 1 / 12
+    noise *= np.float32(np.sqrt(12 / size))
+    return noise
+
+
+def _leading_directions(image: Floats) -> tuple[Floats, Floats]:
+    """The left singular vectors of a tall matrix, and its singular values, greatest first."""
+    eigenvalues, rotation = np.linalg.eigh((image.T @ image).astype(np.float64))  # in rising order
+    singular_values = np.sqrt(np.maximum(eigenvalues, LEAST_EIGENVALUE * eigenvalues[-1]))[::-1]
+    # A fixed sign for each direction, which rounding must not choose.
+    rotation = (rotation * np.sign(rotation.sum(axis=0)))[:, ::-1]
+    return image @ (rotation / singular_values).astype(np.float32), singular_values
+
+
 def svd_start(
-    variances: Floats, rank: int, rng: np.random.Generator, reduce: Callable[[Accumulator], Sums]
+    variances: Floats,
+    rank: int,
+    rng: np.random.Generator,
+    reduce: Callable[[Accumulator[Statistics]], Sums],
 ) -> Subspace:
-    """V from the leading singular vectors of the statistics, over which `reduce` makes a pass."""
+    """A start from a randomised SVD of the statistics, whose leading directions become V.
+
+    Args:
+        variances: The UBM's, which become Ψ: (components, dimension).
+        rank: The number of directions.
+        rng: Draws the first directions.
+        reduce: Makes one pass of an accumulator over the statistics, and returns its sums.
+    """
     deviations = np.sqrt(variances).reshape(-1, 1).astype(np.float32)
-    noise = rng.random((len(deviations), rank), np.float32) - np.float32(0.5)
-    noise *= np.float32(np.sqrt(12 / len(noise)))
+    noise = _random_directions(len(deviations), rank, rng)
     directions = noise
     for _ in range(PASSES):
         sums = reduce(_PowerStep(directions / deviations))
         image = (sums["image"] / sums["utterances"]).astype(np.float32) / deviations
         # With fewer utterances than the rank, a little noise fills the empty directions.
-        image += noise * np.float32(1e-3 * np.linalg.norm(image, axis=0).mean() + 1e-12)
-        energies, rotation = np.linalg.eigh((image.T @ image).astype(np.float64))
-        lengths = np.sqrt(np.maximum(energies, 1e-7 * energies[-1]))[::-1]
-        # A fixed sign for each direction, which rounding must not choose.
-        rotation = (rotation * np.sign(rotation.sum(axis=0)))[:, ::-1]
-        directions = image @ (rotation / lengths).astype(np.float32)
-    loadings = (directions * deviations * np.sqrt(lengths)).reshape(*variances.shape, rank)
-    typical = np.sqrt(sums["counts"] / sums["utterances"] + PRIOR_COUNT)
-    return Subspace((loadings / typical[:, None, None]).astype(np.float32), variances)
+        mean_length = np.linalg.norm(image, axis=0).mean()
+        image += noise * np.float32(NOISE_LENGTH * mean_length + LEAST_NOISE_LENGTH)
+        directions, direction_variances = _leading_directions(image)
+
+    # Undo the scalings by the deviations and, for a typical utterance, by the counts.
+    loadings = directions * deviations * np.sqrt(direction_variances)
+    loadings = loadings.reshape(*variances.shape, rank)
+    count_scales = np.sqrt(sums["counts"] / sums["utterances"] + PRIOR_COUNT)
+    return Subspace((loadings / count_scales[:, None, None]).astype(np.float32), variances)
