@@ -1,4 +1,4 @@
-"""The papers' formulas as plain loops, in float64. Numbers are the first paper's equations."""
+"""The papers' formulas as plain loops, in float64. Equations are Jiang and Leung's."""
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -7,7 +7,7 @@ from scipy.stats import multivariate_normal
 
 
 def posteriors(weights, means, covariances, frames):
-    """(1) and (52), and the log-likelihood. A covariance is a diagonal or a matrix."""
+    """A mixture's posteriors (eqs. 1 and 52) and log-likelihood. A covariance may be a diagonal."""
     joint = np.array(
         [
             np.log(weight) + multivariate_normal(mean, covariance).logpdf(frames)
@@ -19,18 +19,22 @@ def posteriors(weights, means, covariances, frames):
 
 
 def gmm_posteriors(gmm, frames):
+    """A GMM's posteriors (eq. 1) and log-likelihood."""
     return posteriors(gmm.weights, gmm.means, gmm.variances, frames)
 
 
 def mfa_posteriors(mfa, frames):
+    """An MFA's posteriors (eq. 52) and log-likelihood."""
     covariances = [w @ w.T + np.diag(mfa.noise) for w in mfa.loadings]
     return posteriors(mfa.weights, mfa.means, covariances, frames)
 
 
 def baum_welch(gmm, frames):
-    """(21) to (23), with the diagonal of the last."""
+    """The statistics N, F and the diagonal of S (eqs. 21-23)."""
     eta, _ = gmm_posteriors(gmm, frames)
-    n, f, s = np.zeros(len(gmm.weights)), np.zeros(gmm.means.shape), np.zeros(gmm.means.shape)
+    n = np.zeros(len(gmm.weights))
+    f = np.zeros(gmm.means.shape)
+    s = np.zeros(gmm.means.shape)
     for t, x in enumerate(frames):
         for m, mean in enumerate(gmm.means):
             n[m] += eta[t, m]
@@ -40,16 +44,17 @@ def baum_welch(gmm, frames):
 
 
 def map_adapted(gmm, frames, relevance):
-    """(2) to (8): weights, means and deviations. `relevance` may differ by component and dimension."""
+    """Adapted weights, means and deviations (eqs. 2-8). `relevance` may be shaped like the means."""
     eta, _ = gmm_posteriors(gmm, frames)
-    relevance, count = np.broadcast_to(relevance, gmm.means.shape), len(frames)
+    relevance = np.broadcast_to(relevance, gmm.means.shape)
     weights, means, deviations = [], [], []
     for m in range(len(gmm.weights)):
         n = eta[:, m].sum()
         first = sum(e * x for e, x in zip(eta[:, m], frames, strict=True)) / n if n else 0
         second = sum(e * x**2 for e, x in zip(eta[:, m], frames, strict=True)) / n if n else 0
-        alpha, alpha_weight = n / (n + relevance[m]), n / (n + relevance[m].mean())
-        weights.append(alpha_weight * n / count + (1 - alpha_weight) * gmm.weights[m])
+        alpha = n / (n + relevance[m])
+        alpha_weight = n / (n + relevance[m].mean())
+        weights.append(alpha_weight * n / len(frames) + (1 - alpha_weight) * gmm.weights[m])
         means.append(alpha * first + (1 - alpha) * gmm.means[m])
         variance = (
             alpha * second + (1 - alpha) * (gmm.variances[m] + gmm.means[m] ** 2) - means[m] ** 2
@@ -59,7 +64,7 @@ def map_adapted(gmm, frames, relevance):
 
 
 def factor_posterior(loadings, variances, n, f):
-    """(24) to (28): the mean and covariance of the factor."""
+    """The posterior mean and covariance of an utterance's factor (eqs. 24-28)."""
     v = loadings.reshape(-1, loadings.shape[2]).astype(float)
     counts = block_diag(*[count * np.eye(loadings.shape[1]) for count in n])
     precision = np.diag(1 / variances.ravel())
@@ -68,34 +73,47 @@ def factor_posterior(loadings, variances, n, f):
 
 
 def tvm_iteration(loadings, variances, statistics):
-    """(29) and (30), from each utterance's (n, f, s). Also the mean second moment of the factors."""
-    found = [factor_posterior(loadings, variances, n, f) for n, f, _ in statistics]
-    moments = [covariance + np.outer(mean, mean) for mean, covariance in found]
-    new_loadings, new_variances = np.zeros(loadings.shape), np.zeros(variances.shape)
-    for m in range(len(loadings)):
-        left = sum(n[m] * moment for (n, _, _), moment in zip(statistics, moments, strict=True))
-        right = sum(
-            np.outer(f[m], mean) for (_, f, _), (mean, _) in zip(statistics, found, strict=True)
-        )
-        new_loadings[m] = right @ np.linalg.inv(left)
-        residual = sum(s[m] for _, _, s in statistics) - np.diag(new_loadings[m] @ right.T)
+    """V and Ψ after one iteration (eqs. 29 and 30), and the factors' mean second moment.
+
+    `statistics` holds each utterance's (n, f, s).
+    """
+    components, _, rank = loadings.shape
+    weighted_moments = np.zeros((components, rank, rank))
+    cross = np.zeros(loadings.shape)
+    moments = []
+    for n, f, _ in statistics:
+        mean, covariance = factor_posterior(loadings, variances, n, f)
+        moments.append(covariance + np.outer(mean, mean))
+        for m in range(components):
+            weighted_moments[m] += n[m] * moments[-1]
+            cross[m] += np.outer(f[m], mean)
+
+    new_loadings = np.zeros(loadings.shape)
+    new_variances = np.zeros(variances.shape)
+    for m in range(components):
+        new_loadings[m] = cross[m] @ np.linalg.inv(weighted_moments[m])
+        residual = sum(s[m] for _, _, s in statistics) - np.diag(new_loadings[m] @ cross[m].T)
         new_variances[m] = residual / sum(n[m] for n, _, _ in statistics)
     return new_loadings, new_variances, np.mean(moments, axis=0)
 
 
 def mfa_latent(mfa, m, x):
-    """(50), and the covariance in (51)."""
-    w, precision = mfa.loadings[m], np.diag(1 / mfa.noise)
+    """The posterior mean and covariance of a frame's factor in component m (eqs. 50 and 51)."""
+    w = mfa.loadings[m]
+    precision = np.diag(1 / mfa.noise)
     covariance = np.linalg.inv(np.eye(w.shape[1]) + w.T @ precision @ w)
     return covariance @ w.T @ precision @ (x - mfa.means[m]), covariance
 
 
 def mfa_iteration(mfa, frames):
-    """(53) to (56): weights, means, loadings and noise."""
+    """The weights, means, loadings and noise after one iteration (eqs. 53-56)."""
     eta, _ = mfa_posteriors(mfa, frames)
-    augmented, noise = [], 0
+    augmented = []  # [W, u] of each component
+    noise = 0
     for m in range(len(mfa.weights)):
-        cross, moments, latents = 0, 0, []
+        cross = 0
+        moments = 0
+        latents = []
         for t, x in enumerate(frames):
             mean, covariance = mfa_latent(mfa, m, x)
             latents.append(np.append(mean, 1))
@@ -104,11 +122,13 @@ def mfa_iteration(mfa, frames):
         augmented.append(cross @ np.linalg.inv(moments))
         for t, x in enumerate(frames):
             noise += eta[t, m] * (x - augmented[m] @ latents[t]) * x / len(frames)
-    return eta.mean(axis=0), np.array(augmented)[:, :, -1], np.array(augmented)[:, :, :-1], noise
+    means = np.array(augmented)[:, :, -1]
+    loadings = np.array(augmented)[:, :, :-1]
+    return eta.mean(axis=0), means, loadings, noise
 
 
 def mfalv(mfa, frames, offset=0.01):
-    """(57), with the offset that keeps an unvisited component finite."""
+    """The MFA latent vector (eq. 57), with an offset that keeps an unvisited component finite."""
     eta, _ = mfa_posteriors(mfa, frames)
     return np.array(
         [
@@ -120,15 +140,15 @@ def mfalv(mfa, frames, offset=0.01):
 
 
 def same_speaker_likelihood(vectors, between, within):
-    """Of centred vectors that share one speaker's factor, as one large Gaussian."""
+    """The log-likelihood of centred vectors that share one speaker's factor, as one large Gaussian."""
     count = len(vectors)
     covariance = np.kron(np.ones((count, count)), between) + np.kron(np.eye(count), within)
     return multivariate_normal(cov=covariance).logpdf(np.ravel(vectors))
 
 
 def plda_ratio(enrolment, test, between, within):
+    """The log-likelihood ratio of one speaker for all the vectors, against another for the test."""
     together = same_speaker_likelihood([*enrolment, test], between, within)
-    apart = same_speaker_likelihood(enrolment, between, within) + same_speaker_likelihood(
-        [test], between, within
-    )
-    return together - apart
+    enrolment_alone = same_speaker_likelihood(enrolment, between, within)
+    test_alone = same_speaker_likelihood([test], between, within)
+    return together - (enrolment_alone + test_alone)

@@ -41,15 +41,12 @@ def address():
     ("command", "result"), TRAININGS, ids=[command[0] for command, _ in TRAININGS]
 )
 def test_a_running_scheduler_gives_the_local_model(trained, tmp_path, address, command, result):
-    given = [
-        *command,
-        "--memory",
-        "60K",
-        *[trained / "ubm.h5"] * (command[0] != "train-ubm"),
-        trained / "train.h5",
-    ]
-    svtool(*given, tmp_path / "local.h5")
-    svtool(*given, tmp_path / "dask.h5", "--cluster", address)
+    arguments = [*command, "--memory", "60K"]
+    if command[0] != "train-ubm":
+        arguments.append(trained / "ubm.h5")
+    arguments.append(trained / "train.h5")
+    svtool(*arguments, tmp_path / "local.h5")
+    svtool(*arguments, tmp_path / "dask.h5", "--cluster", address)
     assert_allclose(
         dataset(tmp_path / "dask.h5", result), dataset(tmp_path / "local.h5", result), atol=1e-4
     )
@@ -57,6 +54,8 @@ def test_a_running_scheduler_gives_the_local_model(trained, tmp_path, address, c
 
 @dataclass
 class DiesOnce:
+    """An accumulator that kills the first worker to reach block 7."""
+
     mark: Path
 
     def accumulate(self, block, into):
@@ -89,23 +88,30 @@ def test_a_started_cluster_is_private_and_outlives_a_killed_worker(tmp_path, mon
     ("how", "where"), [(signal.SIGKILL, []), (signal.SIGTERM, ["--cluster", "local"])]
 )
 def test_a_killed_driver_resumes_and_ends_at_the_same_model(trained, tmp_path, how, where):
-    given = ["train-tvm", trained / "ubm.h5", trained / "train.h5", "--rank", "6", "--iters", "60"]
+    arguments = [
+        "train-tvm",
+        trained / "ubm.h5",
+        trained / "train.h5",
+        "--rank",
+        "6",
+        "--iters",
+        "60",
+    ]
     old = write(tmp_path / "tvm.h5", "the old model")
     with subprocess.Popen(
-        [*SVTOOL, *given, old, *where], stderr=subprocess.PIPE, text=True
+        [*SVTOOL, *arguments, old, *where], stderr=subprocess.PIPE, text=True
     ) as driver:
         next(line for line in driver.stderr if "iteration 3/" in line)
         driver.send_signal(how)
         assert "Traceback" not in driver.stderr.read()
     assert driver.returncode and old.read_text() == "the old model"
-    log = svtool(*given, old)
-    assert (
-        3 <= int(re.search(r"resuming after iteration (\d+)", log)[1]) < 60
-        and "iteration 3/" not in log
-    )
-    svtool(*given, tmp_path / "unbroken.h5")
+    log = svtool(*arguments, old)
+    resumed_after = int(re.search(r"resuming after iteration (\d+)", log)[1])
+    assert 3 <= resumed_after < 60
+    assert "iteration 3/" not in log
+    svtool(*arguments, tmp_path / "unbroken.h5")
     assert_array_equal(
-        *(dataset(path, "subspace/loadings") for path in (old, tmp_path / "unbroken.h5"))
+        dataset(old, "subspace/loadings"), dataset(tmp_path / "unbroken.h5", "subspace/loadings")
     )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["tvm.h5", "unbroken.h5"]
 
@@ -159,7 +165,8 @@ def test_job_scripts_ask_for_the_resources_and_quote_their_paths(
         job_time="01:30:00",
         interface="lo",
     )
-    (odd := tmp_path / 'it\'s $HOME "声"').mkdir()
+    odd = tmp_path / 'it\'s $HOME "声"'
+    odd.mkdir()
     with batch_cluster(options, odd, odd) as cluster:
         script = cluster.job_script()
     assert set(directives) <= set(script.splitlines())
@@ -172,13 +179,11 @@ def test_job_scripts_ask_for_the_resources_and_quote_their_paths(
             name, "test", {odd / f"{k}.log": ["echo", k, str(odd)] for k in "ab"}, options
         )
         process("bash", "-c", array, env={**os.environ, variable: "2"})
-        assert (
-            set(directives) <= set(array.splitlines())
-            and (odd / "b.log").read_text() == f"b {odd}\n"
-        )
+        assert set(directives) <= set(array.splitlines())
+        assert (odd / "b.log").read_text() == f"b {odd}\n"
 
 
 def test_a_refused_job_is_an_error_not_a_wait(trained, tmp_path, fake_schedulers):
-    given = "train-ubm", trained / "train.h5", tmp_path / "ubm.h5"
-    assert "no queue" in refusal(*given, "--cluster", "slurm", "--interface", "lo")
-    assert "--cluster is local" in refusal(*given, "--cluster", "condor")
+    arguments = "train-ubm", trained / "train.h5", tmp_path / "ubm.h5"
+    assert "no queue" in refusal(*arguments, "--cluster", "slurm", "--interface", "lo")
+    assert "--cluster is local" in refusal(*arguments, "--cluster", "condor")

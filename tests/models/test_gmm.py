@@ -1,3 +1,5 @@
+"""Alignment, statistics and the UBM's EM."""
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -14,9 +16,11 @@ def test_statistics_equal_the_loop(components, frames):
     model = draws.gmm(rng, components)
     x = draws.gmm_frames(rng, model, frames)
     stats = collect_statistics(model, [x], np.ones(1), prune=0, second_order=True)
-    found = stats.counts[0], stats.centred_sums[0], stats.squares[0]
-    for ours, loop in zip(found, formulas.baum_welch(model, x), strict=True):
-        assert_allclose(ours, loop, rtol=1e-4, atol=2e-6 * frames + 1e-5)
+    counts, sums, squares = formulas.baum_welch(model, x)
+    tolerances = {"rtol": 1e-4, "atol": 2e-6 * frames + 1e-5}
+    assert_allclose(stats.counts[0], counts, **tolerances)
+    assert_allclose(stats.centred_sums[0], sums, **tolerances)
+    assert_allclose(stats.squares[0], squares, **tolerances)
 
 
 def test_pruning_drops_small_posteriors_and_renormalises():
@@ -63,7 +67,8 @@ def test_an_unvisited_component_and_a_constant_dimension_stay_finite():
     rng = np.random.default_rng(3)
     model = draws.gmm(rng)
     x = draws.gmm_frames(rng, model, 500)
-    x[:, 0], model.means[0] = 7, 1000
+    x[:, 0] = 7
+    model.means[0] = 1000
     updated, objectives = draws.iterate(model, FrameBlock(x, 1e-4), 3, variance_floor=1e-3)
     assert np.isfinite(objectives).all() and (updated.variances > 0).all()
     assert_allclose(updated.means[0], 1000)

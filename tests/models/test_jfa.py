@@ -5,9 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from svtool.archives.hdf5 import Header
-from svtool.archives.model_kinds import (
-    ANY_MODEL,
-)
+from svtool.archives.model_kinds import ANY_MODEL
 from svtool.archives.models import load_model, save_model
 from svtool.archives.statistics import append_statistics
 from svtool.archives.utterances import Utterances
@@ -27,7 +25,8 @@ def test_an_iteration_of_phi_equals_the_loop():
     stats = draws.statistics(rng, rng.normal(size=(20, 3, 2)), variances)
     updated, _ = draws.iterate(Diagonal(phi, variances), stats, 1)
     for m, d in np.ndindex(3, 2):
-        n, f = stats.counts[:, m], stats.centred_sums[:, m, d]
+        n = stats.counts[:, m]
+        f = stats.centred_sums[:, m, d]
         precision = 1 + n * phi[m, d] ** 2 / variances[m, d]
         mean = phi[m, d] / variances[m, d] * f / precision
         moment = 1 / precision + mean**2
@@ -49,53 +48,55 @@ def test_phi_is_recovered_from_either_start(power):
 
 def known_jfa(rng, components, dimension):
     ubm = draws.gmm(rng, components, dimension)
-    v, u = (
-        Subspace(0.5 * rng.normal(size=(components, dimension, r)).astype("f4"), ubm.variances)
-        for r in (3, 2)
-    )
+    v = Subspace(0.5 * rng.normal(size=(components, dimension, 3)).astype("f4"), ubm.variances)
+    u = Subspace(0.5 * rng.normal(size=(components, dimension, 2)).astype("f4"), ubm.variances)
     return Jfa(ubm, v, u, Diagonal(rng.uniform(0.15, 0.3, ubm.means.shape), ubm.variances))
 
 
 def test_jfa_scores_equal_the_loop():
     rng = np.random.default_rng(2)
     jfa = known_jfa(rng, 5, 4)
-    v, u, d, sigma = (
-        jfa.voices.loadings,
-        jfa.channels.loadings,
-        jfa.residual.loadings,
-        jfa.ubm.variances,
-    )
+    v = jfa.voices.loadings
+    u = jfa.channels.loadings
+    d = jfa.residual.loadings
+    sigma = jfa.ubm.variances
     stats = draws.statistics(rng, rng.normal(size=(6, 5, 4)), sigma)
-    each = list(zip(stats.counts, stats.centred_sums, strict=True))
+    utterances = list(zip(stats.counts, stats.centred_sums, strict=True))
 
-    def enrolled(utterances):
-        count, total = 0, 0
-        for n, f in utterances:
-            channel = formulas.factor_posterior(np.concatenate([v, u], axis=2), sigma, n, f)[0][3:]
-            count, total = count + n, total + f - n[:, None] * (u @ channel)
-        voice = v @ formulas.factor_posterior(v, sigma, count, total)[0]
-        factor = d / sigma * (total - count[:, None] * voice) / (1 + count[:, None] * d**2 / sigma)
-        return voice + d * factor
+    def factor(loadings, n, f):
+        mean, _ = formulas.factor_posterior(loadings, sigma, n, f)
+        return mean
+
+    def speaker_shift(enrolment):
+        count = 0
+        total = 0
+        for n, f in enrolment:
+            channel = factor(np.concatenate([v, u], axis=2), n, f)[jfa.voices.rank :]
+            count += n
+            total += f - n[:, None] * (u @ channel)
+        voice = v @ factor(v, count, total)
+        left = total - count[:, None] * voice
+        residual = d / sigma * left / (1 + count[:, None] * d**2 / sigma)
+        return voice + d * residual
 
     def score(shift, n, f):
-        return (
-            shift / sigma * (f - n[:, None] * (u @ formulas.factor_posterior(u, sigma, n, f)[0]))
-        ).sum() / n.sum()
+        without_channel = f - n[:, None] * (u @ factor(u, n, f))
+        return (shift / sigma * without_channel).sum() / n.sum()
 
-    expected = [[score(enrolled(own), *test) for test in each[4:]] for own in (each[:1], each[1:4])]
-    assert_allclose(
-        jfa.matrix(jfa.enrol(stats[:4], np.array([1, 3])), jfa.test(stats[4:])), expected, atol=1e-4
-    )
+    shifts = [speaker_shift(utterances[:1]), speaker_shift(utterances[1:4])]
+    expected = [[score(shift, n, f) for n, f in utterances[4:]] for shift in shifts]
+    models = jfa.enrol(stats[:4], np.array([1, 3]))
+    assert_allclose(jfa.matrix(models, jfa.test(stats[4:])), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("memory", ["1G", "3M"])
 def test_jfa_is_recovered_from_data_drawn_from_it(tmp_path, memory):
     """Training in turn takes V as if U were zero, so it is exact only with many sessions each."""
     rng = np.random.default_rng(3)
-    truth, labels = known_jfa(rng, 12, 5), np.repeat(np.arange(600), 40)
-    voices = truth.voices.shifts(
-        rng.normal(size=(600, 3)).astype("f4")
-    ) + truth.residual.loadings * rng.normal(size=(600, 12, 5))
+    truth = known_jfa(rng, 12, 5)
+    labels = np.repeat(np.arange(600), 40)
+    voices = truth.voices.shifts(rng.normal(size=(600, 3)).astype("f4"))
+    voices = voices + truth.residual.loadings * rng.normal(size=(600, 12, 5))
     channels = truth.channels.shifts(rng.normal(size=(len(labels), 2)).astype("f4"))
     save_model(tmp_path / "ubm.h5", truth.ubm, Header("ubm"))
     with writing_archive(tmp_path / "stats.h5", Header("stats")) as writer:
@@ -105,11 +106,15 @@ def test_jfa_is_recovered_from_data_drawn_from_it(tmp_path, memory):
         )
     sizes = ["--voices", 3, "--channels", 2, "--memory", memory]
     svtool("train-jfa", tmp_path / "ubm.h5", tmp_path / "stats.h5", tmp_path / "jfa.h5", *sizes)
-    found = load_model(tmp_path / "jfa.h5", ANY_MODEL).model
-    for name in ("voices", "channels"):
-        ours, true = (getattr(model, name).loadings.reshape(60, -1) for model in (found, truth))
-        assert draws.relative_error(ours @ ours.T, true @ true.T) < 0.15
-    assert draws.relative_error(found.residual.loadings, truth.residual.loadings) < 0.15
+    fitted = load_model(tmp_path / "jfa.h5", ANY_MODEL).model
+
+    def covariance(subspace):
+        loadings = subspace.loadings.reshape(-1, subspace.rank)
+        return loadings @ loadings.T
+
+    assert draws.relative_error(covariance(fitted.voices), covariance(truth.voices)) < 0.15
+    assert draws.relative_error(covariance(fitted.channels), covariance(truth.channels)) < 0.15
+    assert draws.relative_error(fitted.residual.loadings, truth.residual.loadings) < 0.15
 
 
 def test_gmm_ubm_scores_are_likelihood_ratios_per_frame():
@@ -120,22 +125,15 @@ def test_gmm_ubm_scores_are_likelihood_ratios_per_frame():
         for n in (200, 90, 150, 50, 2500)
     ]
     scorer = GmmUbm(ubm, MapSettings(relevance=8.0), prune=0)
-    sides = (
-        scorer.enrol((frames[:3], np.ones(3)), np.array([1, 2])),
-        scorer.test((frames[3:], np.ones(2))),
-    )
+    models = scorer.enrol((frames[:3], np.ones(3)), np.array([1, 2]))
+    tests = scorer.test((frames[3:], np.ones(2)))
     expected = np.zeros((2, 2))
-    for i, own in enumerate((frames[0], np.vstack(frames[1:3]))):
-        means = formulas.map_adapted(ubm, own.astype(float), 8)[1]
+    for i, enrolment in enumerate((frames[0], np.vstack(frames[1:3]))):
+        _, means, _ = formulas.map_adapted(ubm, enrolment.astype(float), 8)
         for j, test in enumerate(frames[3:]):
-            ratio = (
-                formulas.posteriors(ubm.weights, means, ubm.variances, test)[1]
-                - formulas.gmm_posteriors(ubm, test)[1]
-            )
-            expected[i, j] = ratio / len(test)
-    assert_allclose(scorer.matrix(*sides), expected, atol=1e-4)
-    assert_allclose(
-        scorer.pairs(*sides, np.array([0, 1, 1]), np.array([1, 0, 1])),
-        expected.ravel()[1:],
-        atol=1e-4,
-    )
+            _, under_model = formulas.posteriors(ubm.weights, means, ubm.variances, test)
+            _, under_ubm = formulas.gmm_posteriors(ubm, test)
+            expected[i, j] = (under_model - under_ubm) / len(test)
+    assert_allclose(scorer.matrix(models, tests), expected, atol=1e-4)
+    scores = scorer.pairs(models, tests, np.array([0, 1, 1]), np.array([1, 0, 1]))
+    assert_allclose(scores, expected.ravel()[1:], atol=1e-4)

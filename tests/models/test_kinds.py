@@ -17,8 +17,10 @@ from tests import draws, formulas
 from tests.support import svtool
 
 RNG = np.random.default_rng(0)
-UBM, MFA = draws.gmm(RNG, 6), draws.mfa(RNG, 4, 4)
+UBM = draws.gmm(RNG, 6)
+MFA = draws.mfa(RNG, 4, 4)
 FRAMES = draws.gmm_frames(RNG, UBM, 400)
+# No frame visits these two components.
 UBM.means[2] += 30
 MFA.means[1] += 30
 TVM = Tvm(UBM, Subspace(0.3 * RNG.normal(size=(6, 4, 5)).astype("f4"), RNG.uniform(0.5, 2, (6, 4))))
@@ -31,15 +33,17 @@ MFALV = formulas.mfalv(MFA, X)
 
 def fisher():
     """Differentiates the mean log-likelihood numerically, in each mean and deviation."""
-    gradient, deviations = np.zeros((2, 6, 4)), np.sqrt(UBM.variances)
+
+    def log_likelihood(step):
+        mean_step, deviation_step = step
+        variances = (np.sqrt(UBM.variances) + deviation_step) ** 2
+        return formulas.posteriors(UBM.weights, UBM.means + mean_step, variances, X)[1]
+
+    gradient = np.zeros((2, 6, 4))
     for index in np.ndindex(gradient.shape):
         step = np.zeros(gradient.shape)
         step[index] = 1e-5
-        up, down = (
-            formulas.posteriors(UBM.weights, UBM.means + s[0], (deviations + s[1]) ** 2, X)[1]
-            for s in (step, -step)
-        )
-        gradient[index] = (up - down) / 2e-5 / len(X)
+        gradient[index] = (log_likelihood(step) - log_likelihood(-step)) / 2e-5 / len(X)
     information = np.array([1, 2])[:, None, None] * UBM.weights[:, None] / UBM.variances
     return gradient / np.sqrt(information)
 
@@ -81,9 +85,8 @@ def test_each_kind_equals_its_formula(kind):
 
 @pytest.mark.parametrize("kind", ["bwsv", "nbwsv"])
 def test_the_mean_can_be_added_back(kind):
-    assert_allclose(
-        vector(UBM, kind=kind, add_mean=True), (EXPECTED[kind][1] + UBM.means).ravel(), atol=1e-3
-    )
+    _, centred = EXPECTED[kind]
+    assert_allclose(vector(UBM, kind=kind, add_mean=True), (centred + UBM.means).ravel(), atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +134,8 @@ def test_trained_relevance_factors_equal_their_formulas(adaptive, scale):
 )
 def test_only_the_adaptive_factor_ignores_a_repetition(kind):
     def change(**rule):
-        once, twice = (vector(TRAINED, np.tile(FRAMES, (n, 1)), kind=kind, **rule) for n in (1, 2))
+        once = vector(TRAINED, FRAMES, kind=kind, **rule)
+        twice = vector(TRAINED, np.vstack([FRAMES, FRAMES]), kind=kind, **rule)
         return np.abs(twice - once).max() / np.abs(once).max()
 
     assert change(adaptive=True) < 1e-5 < 1e-4 < change(relevance=16.0)

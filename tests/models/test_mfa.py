@@ -1,3 +1,5 @@
+"""The EM of the mixture of factor analysers."""
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -15,9 +17,11 @@ def test_an_iteration_equals_the_loop():
     x = draws.mfa_frames(rng, draws.mfa(rng, spread=1), 600)
     updated, (objective,) = draws.iterate(model, FrameBlock(x, 0), 1)
     assert objective == pytest.approx(formulas.mfa_posteriors(model, x)[1] / len(x), abs=1e-4)
-    found = updated.weights, updated.means, updated.loadings, updated.noise
-    for ours, loop in zip(found, formulas.mfa_iteration(model, x.astype(float)), strict=True):
-        assert_allclose(ours, loop, rtol=1e-3, atol=1e-4)
+    weights, means, loadings, noise = formulas.mfa_iteration(model, x.astype(float))
+    assert_allclose(updated.weights, weights, rtol=1e-3, atol=1e-4)
+    assert_allclose(updated.means, means, rtol=1e-3, atol=1e-4)
+    assert_allclose(updated.loadings, loadings, rtol=1e-3, atol=1e-4)
+    assert_allclose(updated.noise, noise, rtol=1e-3, atol=1e-4)
 
 
 @pytest.mark.parametrize("start", ["svd", "identity"])
@@ -26,7 +30,8 @@ def test_em_never_lowers_its_objective_and_recovers_the_model(start):
     truth = draws.mfa(rng, spread=4)
     block = FrameBlock(draws.mfa_frames(rng, truth, 30_000), 0)
     ubm, _ = draws.iterate(Gmm(truth.weights, truth.means + 0.5, np.ones((3, 5))), block, 5)
-    FullMoments(ubm).accumulate(block, sums := Sums())
+    sums = Sums()
+    FullMoments(ubm).accumulate(block, sums)
     first = Mfa.svd_start(ubm, 2, sums) if start == "svd" else Mfa.identity_start(ubm, 2)
     model, objectives = draws.iterate(first, block, 150)
     assert np.diff(objectives).min() > -1e-5
