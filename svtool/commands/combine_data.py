@@ -14,17 +14,24 @@ from svtool.paths import PathLike
     example="data/sre04 data/sre06 data/train",
 )
 def combine_data(data: Sequence[PathLike], out: PathLike) -> None:
-    """Writes one data directory with the utterances of several. Equal labels mean one speaker."""
-    from svtool.corpus import preparers
-    from svtool.corpus.data import Utterance, read_data
-    from svtool.pipeline.data import _write_corpus
+    """Writes one data directory with the utterances of several. Equal labels mean one speaker.
 
-    found: dict[str, tuple[PathLike, Utterance]] = {}
+    Args:
+        data: Data directories, or folders of audio. An id that is in two of them is taken once, and
+            must have the same audio and speaker in both.
+        out: The data directory to write.
+    """
+    from svtool.corpus.data import Utterance, read_data
+    from svtool.corpus.prepared import ONLY_SET, Corpus, write_corpus
+
+    utterances: dict[str, Utterance] = {}
+    first_folders: dict[str, PathLike] = {}
     for folder in data:
-        for u in read_data(folder, allow_commands=True):
-            earlier, same = found.setdefault(u.id, (folder, u))
-            if (same.speaker, same.audio) != (u.speaker, u.audio):
+        for utterance in read_data(folder, allow_commands=True):
+            first = utterances.setdefault(utterance.id, utterance)
+            first_folder = first_folders.setdefault(utterance.id, folder)
+            if first.speaker != utterance.speaker or first.audio != utterance.audio:
                 raise SvtoolError(
-                    f"{u.id} has different audio or speakers in {earlier} and in {folder}."
+                    f"{utterance.id} has different audio or speakers in {first_folder} and in {folder}."
                 )
-    _write_corpus(preparers.Corpus({".": [u for _, u in found.values()]}), Path(out))
+    write_corpus(Corpus({ONLY_SET: list(utterances.values())}), Path(out))

@@ -1,7 +1,7 @@
 """Write a trial list from labelled utterances."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from svtool.commands.declaration import command
 from svtool.errors import SvtoolError
@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class TrialsOptions(Options):
+    """Options of `make-trials`."""
+
     enrol: PathLike | None = input_file("Enrol these utterances, not those of DATA.", "DATA")
     by_speaker: bool = option(False, "Models are the speakers of --enrol; score with its spk2utt.")
     thin: int = option(1, "Take non-targets from every Nth pair only.", low=1, metavar="N")
@@ -32,26 +34,32 @@ class TrialsOptions(Options):
     example="data/eval data/eval/trials --thin 3",
 )
 def make_trials(data: PathLike, trials: PathLike, options: TrialsOptions = TrialsOptions()) -> None:
-    """Writes a labelled trial list: every pair in the data, or each enrolment against each test."""
+    """Writes a labelled trial list: every pair in the data, or each enrolment against each test.
+
+    Args:
+        data: A data directory with speakers. With `options.enrol`, its utterances are the tests.
+        trials: The list to write.
+        options: What to enrol, and which pairs to take.
+    """
     from svtool.corpus.data import read_data
-    from svtool.corpus.pairing import pair_up
+    from svtool.corpus.pairing import pair_up, speaker_models, unheard_tests
     from svtool.corpus.trials import write_trials
 
-    test = read_data(data, allow_commands=True)
-    enrol = read_data(options.enrol, allow_commands=True) if options.enrol else None
-    rules = options.thin, options.same_session, options.cross_gender
-    if enrol and options.by_speaker:
-        heard = {(u.speaker, u.id if options.same_session else u.session or u.id) for u in enrol}
-        test = [
-            u
-            for u in test
-            if (u.speaker, u.id if options.same_session else u.session or u.id) not in heard
-        ]
-        enrol = list({u.speaker: replace(u, id=u.speaker, session="") for u in enrol}.values())
-    made = pair_up(enrol, test, *rules) if enrol else pair_up(test, None, *rules)
-    if not test or made.targets is None or not made.targets.any():
+    utterances = read_data(data, allow_commands=True)
+    enrolments = read_data(options.enrol, allow_commands=True) if options.enrol else None
+    if enrolments and options.by_speaker:
+        utterances = unheard_tests(utterances, enrolments, options.same_session)
+        enrolments = speaker_models(enrolments)
+    pairs = pair_up(
+        enrol=enrolments or utterances,
+        test=utterances if enrolments else None,
+        thin=options.thin,
+        same_session=options.same_session,
+        cross_gender=options.cross_gender,
+    )
+    if not utterances or pairs.targets is None or not pairs.targets.any():
         raise SvtoolError(
             f"{data} gives no target trial: no speaker has two sessions. See --same-session."
         )
-    write_trials(trials, made)
-    log.info("%s trials, of which %s are targets", f"{len(made):,}", f"{made.targets.sum():,}")
+    write_trials(trials, pairs)
+    log.info("%s trials, of which %s are targets", f"{len(pairs):,}", f"{pairs.targets.sum():,}")

@@ -1,7 +1,6 @@
 """List ahumada, kingline081, librispeech, sre08, voxceleb1 or a folder."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 
 from svtool.commands.declaration import command
@@ -23,11 +22,18 @@ class PrepareOptions(CorpusSettings):
 def prepare(
     corpus: str, root: PathLike, out: PathLike, options: PrepareOptions = PrepareOptions()
 ) -> None:
-    """Writes a data directory below `out` for each of the corpus's sets, with its trials."""
-    from svtool.corpus import preparers
-    from svtool.pipeline.data import _write_corpus
+    """Writes a data directory for each of a corpus's sets, with its trials.
 
-    if corpus not in preparers.NAMES:
-        raise SvtoolError(f"CORPUS is one of {', '.join(preparers.NAMES)}; not {corpus}.")
-    preparer = import_module(f"{preparers.__name__}.{corpus}")
-    _write_corpus(preparer.prepare(Path(root), options), Path(out))
+    Args:
+        corpus: The corpus's name, or "folder" for any folder of audio.
+        root: The folder that holds the corpus.
+        out: The folder to write the data directories in.
+        options: How the corpus is laid out, and which speakers and sessions to take.
+    """
+    from svtool.corpus.prepared import write_corpus
+    from svtool.corpus.preparers import PREPARERS
+
+    if corpus not in PREPARERS:
+        raise SvtoolError(f"CORPUS is one of {', '.join(PREPARERS)}; not {corpus}.")
+    preparer = PREPARERS[corpus]
+    write_corpus(preparer(Path(root), options), Path(out))

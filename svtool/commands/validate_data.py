@@ -1,7 +1,7 @@
 """Find every problem of a data directory, and write a clean copy."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from svtool.commands.declaration import command
@@ -13,6 +13,8 @@ from svtool.paths import PathLike
 
 @dataclass(frozen=True, kw_only=True)
 class ValidateOptions(AudioOptions, Resources):
+    """Options of `validate-data`."""
+
     fix: PathLike | None = option(None, "Write a copy without the problems here.", metavar="DIR")
     held_out: PathLike | None = input_file(
         "Evaluation data, whose speakers must not be in DATA.", "DATA"
@@ -25,44 +27,49 @@ class ValidateOptions(AudioOptions, Resources):
     example="data/train --fix data/train-clean",
 )
 def validate_data(data: PathLike, options: ValidateOptions = ValidateOptions()) -> dict[str, Any]:
-    """Lists the problems. `valid` says that there were none, or that a clean copy was written."""
-    from svtool.corpus.channels import parse_channel
-    from svtool.corpus.data import by_recording, read_data
+    """Lists the problems of a data directory, and with `options.fix` writes a copy without them.
+
+    Args:
+        data: A data directory, or a folder of audio.
+        options: What to check, and where to write the copy.
+
+    Returns:
+        The `problems`, each with its utterance's id, and a summary of the usable utterances.
+        `valid` says that there were no problems, or that a clean copy was written.
+    """
+    from svtool.corpus.data import read_data, speakers_of
     from svtool.corpus.writing import write_data
-    from svtool.frontend.features import Frontend
-    from svtool.pipeline.extraction import map_recordings
+    from svtool.pipeline import validation
     from svtool.pipeline.running import refuse_overwrite
-    from svtool.pipeline.validation import PROBE, Finding, _examine, _mark_duplicates, _mark_leaks
 
     if options.fix:
         refuse_overwrite(options.fix, [data, *options.inputs()])
     problems: list[tuple[str, str]] = []
-    utterances = read_data(data, options.allow_commands, lambda *problem: problems.append(problem))
-    findings = [Finding(u) for u in utterances]
+
+    def note_problem(utterance_id: str, problem: str) -> None:
+        problems.append((utterance_id, problem))
+
+    utterances = read_data(data, options.allow_commands, on_problem=note_problem)
     if options.audio:
-        frontend, channel, runs = (
-            Frontend(PROBE),
-            parse_channel(options.channel),
-            by_recording(utterances),
-        )
-        examined = map_recordings(lambda run: _examine(run, frontend, channel), runs, "reading")
-        findings = _mark_duplicates([f for own in examined for f in own])
-    if any(u.speaker for u in utterances):
-        findings = [
-            f if f.utterance.speaker else replace(f, problem="it has no speaker") for f in findings
-        ]
+        findings = validation.examine_audio(utterances, options.channel)
+        findings = validation.mark_duplicates(findings)
+    else:
+        findings = [validation.Finding(utterance) for utterance in utterances]
+    findings = validation.mark_unlabelled(findings)
     if options.held_out:
-        findings = _mark_leaks(findings, options.held_out)
-    problems += [(f.utterance.id, f.problem) for f in findings if f.problem]
-    clean = [f for f in findings if not f.problem]
+        findings = validation.mark_leaks(findings, options.held_out)
+
+    problems += [(finding.utterance.id, finding.problem) for finding in findings if finding.problem]
+    clean = [finding for finding in findings if not finding.problem]
+    usable = [finding.utterance for finding in clean]
     if options.fix:
-        write_data(options.fix, [f.utterance for f in clean])
-    rates = Counter(f"{f.rate} Hz" for f in clean if f.rate)
+        write_data(options.fix, usable)
+    rates = Counter(f"{finding.rate} Hz" for finding in clean if finding.rate)
     return {
         "valid": not problems or bool(options.fix),
-        "usable_utterances": len(clean),
-        "speakers": len({f.utterance.speaker for f in clean} - {""}),
-        "hours": sum(f.seconds for f in clean) / 3600 if options.audio else None,
+        "usable_utterances": len(usable),
+        "speakers": len(speakers_of(usable)),
+        "hours": sum(finding.seconds for finding in clean) / 3600 if options.audio else None,
         "sample_rates": dict(rates),
         "mixed_rates": len(rates) > 1,
         "problems": [{"id": name, "problem": problem} for name, problem in sorted(problems)],

@@ -1,150 +1,76 @@
 """The one audio reader: any file to blocks of float32 samples, of one channel, at one rate."""
 
-import io
 import os
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
 
 import numpy as np
 import soundfile
 
 from svtool import limits
 from svtool.arrays import Floats
-from svtool.corpus.channels import MIX, mixing_weights
-from svtool.corpus.containers import check_length
+from svtool.corpus.channels import MIX, Channel, mixing_weights
+from svtool.corpus.decoding import LONGEST_SECONDS, command_output, open_sound
 from svtool.errors import SvtoolError, UnusableAudio
 
-BLOCK_SAMPLES = 1 << 19
-KEPT_SECONDS = 360
+BLOCK_SAMPLES = 1 << 19  # of all channels together
+KEPT_SECONDS = 360  # a shorter utterance may be held in memory
 OVERSHOOT_SECONDS = 0.5  # Kaldi lets a segment end this far past its recording
+LOWEST_SAMPLE_RATE = 1000
 LOUDEST_SAMPLE = 2.0**31  # float files are sometimes scaled as integers, but never beyond
-# What ffmpeg may open. Left to itself, it would follow a playlist to other files.
-FFMPEG_FORMATS = "nistsphere,mov,aac,matroska,asf,amr,wav,mp3,ogg,flac,shn,wv,aiff,caf"
-FFMPEG_MARKS = (
-    b"NIST_1A",
-    b"ftyp",
-    b"\x1aE\xdf\xa3",
-    b"0&\xb2u",
-    b"#!AMR",
-    b"WAVE",
-    b"OggS",
-    b"ajkg",
-    b"wvpk",
-)
+INT16_TO_FLOAT = np.float32(2**-15)
+
+# Guesses at the length of a recording whose header libsndfile cannot read.
+GUESSED_SECONDS = 1.0
+WAV_BYTES_PER_SECOND = 32_000
+COMPRESSED_BYTES_PER_SECOND = 8000
+SHORTEST_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
 class Audio:
-    """Where an utterance's samples are."""
+    """Where an utterance's samples are.
 
-    location: str  # a path or, with `command`, a shell command that writes the audio
+    Attributes:
+        location: A path or, with `command`, a shell command that writes the audio.
+        command: Whether `location` is a command.
+        channel: An index from 0; MIX; or None, to mix the channels only if they are one voice.
+        start: Seconds from the start of the recording.
+        end: Seconds from the start of the recording, or None for its end.
+    """
+
+    location: str
     command: bool = False
-    channel: int | str | None = None  # from 0; MIX; or None, to mix what is one voice
+    channel: Channel = None
     start: float = 0.0
     end: float | None = None
 
 
-class _WithLength(io.FileIO):
-    """A streamed WAV as if its length field were all ones, which libsndfile reads to the end."""
-
-    field = 0
-
-    def readinto(self, buffer: Any) -> int:
-        position, size = self.tell(), super().readinto(buffer) or 0
-        for at in range(max(self.field, position), min(self.field + 4, position + size)):
-            memoryview(buffer)[at - position] = 0xFF
-        return size
-
-
-def _run_into(output: IO[bytes], command: list[str], what: str) -> Path:
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE)
-    if done.returncode:
-        said = " ".join(done.stderr.decode(errors="replace").split())[-300:]
-        raise UnusableAudio(f"{what} failed with status {done.returncode}: {said}")
-    return Path(output.name)
-
-
-def _decode_with_ffmpeg(path: Path, output: IO[bytes], refusal: str) -> Path:
-    with path.open("rb") as file:
-        start = file.read(16)
-    if not any(mark in start for mark in FFMPEG_MARKS) and path.suffix.lower() != ".aac":
-        raise UnusableAudio(f"unreadable: {refusal}")
-    if not shutil.which("ffmpeg"):
+def _check_header(sound: soundfile.SoundFile) -> None:
+    plausible_rate = LOWEST_SAMPLE_RATE <= sound.samplerate <= limits.SAMPLE_RATE
+    if not plausible_rate or sound.channels > limits.CHANNELS:
+        raise UnusableAudio(f"its header claims {sound.channels} channels at {sound.samplerate} Hz")
+    if sound.frames > LONGEST_SECONDS * sound.samplerate:
         raise UnusableAudio(
-            "this format needs the ffmpeg program, which is not on PATH. Install it"
-        )
-    source = [
-        "-protocol_whitelist",
-        "file",
-        "-format_whitelist",
-        FFMPEG_FORMATS,
-        "-i",
-        f"file:{path}",
-    ]
-    # AU has no limit of 4 GB, and its header may leave the length open.
-    target = [
-        "-map",
-        "0:a:0",
-        "-t",
-        str(limits.RECORDING_HOURS * 3600 + 1),
-        "-c:a",
-        "pcm_f32be",
-        "-f",
-        "au",
-        "-",
-    ]
-    return _run_into(
-        output, ["ffmpeg", "-nostdin", "-v", "error", "-xerror", *source, *target], "ffmpeg"
-    )
-
-
-def _scratch(cleanup: ExitStack) -> IO[bytes]:
-    return cleanup.enter_context(tempfile.NamedTemporaryFile())
-
-
-def _open(path: Path, cleanup: ExitStack) -> soundfile.SoundFile:
-    if (field := check_length(path)) is not None:
-        streamed = cleanup.enter_context(_WithLength(path))
-        streamed.field = field
-        return soundfile.SoundFile(streamed)
-    try:
-        return soundfile.SoundFile(path)
-    except soundfile.LibsndfileError as refusal:
-        scratch = _scratch(cleanup)
-        return soundfile.SoundFile(
-            _decode_with_ffmpeg(path, scratch, refusal.error_string.rstrip("."))
+            f"its header claims more than the limit of {limits.RECORDING_HOURS} hours"
         )
 
 
 @contextmanager
 def open_recording(audio: Audio) -> Iterator[soundfile.SoundFile]:
-    """The recording, ready to seek in. Inside the block, a read that fails makes it unusable."""
+    """Opens the whole recording that holds this audio, running its command if it has one.
+
+    Raises:
+        UnusableAudio: If it cannot be opened, or if a read inside the `with` block fails.
+    """
     try:
         with ExitStack() as cleanup:
-            path = Path(audio.location)
-            if audio.command:
-                scratch = _scratch(cleanup)
-                path = _run_into(
-                    scratch, ["bash", "-o", "pipefail", "-c", audio.location], "its command"
-                )
-            sound = cleanup.enter_context(_open(path, cleanup))
-            if (
-                not 1000 <= sound.samplerate <= limits.SAMPLE_RATE
-                or sound.channels > limits.CHANNELS
-            ):
-                raise UnusableAudio(
-                    f"its header claims {sound.channels} channels at {sound.samplerate} Hz"
-                )
-            if sound.frames > limits.RECORDING_HOURS * 3600 * sound.samplerate:
-                raise UnusableAudio(
-                    f"its header claims more than the limit of {limits.RECORDING_HOURS} hours"
-                )
+            location = audio.location
+            path = command_output(location, cleanup) if audio.command else Path(location)
+            sound = cleanup.enter_context(open_sound(path, cleanup))
+            _check_header(sound)
             yield sound
     except soundfile.LibsndfileError as error:
         raise UnusableAudio(f"unreadable or truncated: {error.error_string.rstrip('.')}") from error
@@ -152,26 +78,31 @@ def open_recording(audio: Audio) -> Iterator[soundfile.SoundFile]:
         raise UnusableAudio(f"unreadable: {error.strerror}") from error
 
 
-def _span(sound: soundfile.SoundFile, audio: Audio) -> tuple[int, int]:
-    rate, seconds = sound.samplerate, sound.frames / sound.samplerate
+def _sample_span(sound: soundfile.SoundFile, audio: Audio) -> tuple[int, int]:
+    """The utterance's first sample, and the one after its last."""
     if not sound.frames:
         raise UnusableAudio("empty: it has no samples")
-    if audio.start >= seconds or (audio.end or 0) > seconds + OVERSHOOT_SECONDS:
+    seconds = sound.frames / sound.samplerate
+    ends_too_late = audio.end is not None and audio.end > seconds + OVERSHOOT_SECONDS
+    if audio.start >= seconds or ends_too_late:
         raise UnusableAudio(f"its time span lies past the end of the recording, at {seconds:.2f} s")
-    end = sound.frames if audio.end is None else min(round(audio.end * rate), sound.frames)
-    return round(audio.start * rate), end
+    first = round(audio.start * sound.samplerate)
+    if audio.end is None:
+        return first, sound.frames
+    return first, min(round(audio.end * sound.samplerate), sound.frames)
 
 
-def _blocks(sound: soundfile.SoundFile, first: int, end: int) -> Iterator[Floats]:
-    """(samples, channels) at a time."""
+def _multichannel_blocks(sound: soundfile.SoundFile, first: int, end: int) -> Iterator[Floats]:
+    """The samples from `first` up to `end`, in blocks of shape (samples, channels)."""
     if sound.seekable():
         sound.seek(first)
     elif first:  # GSM and some ADPCM codecs
         sound.read(first, "int16")
-    for start in range(first, end, step := BLOCK_SAMPLES // sound.channels):
-        wanted = min(step, end - start)
+    block_length = BLOCK_SAMPLES // sound.channels
+    for start in range(first, end, block_length):
+        wanted = min(block_length, end - start)
         if sound.subtype == "PCM_16":  # libsndfile's own conversion is several times slower
-            block = sound.read(wanted, "int16", always_2d=True) * np.float32(2**-15)
+            block = sound.read(wanted, "int16", always_2d=True) * INT16_TO_FLOAT
         else:
             block = sound.read(wanted, "float32", always_2d=True)
             require_finite(block)
@@ -182,12 +113,37 @@ def _blocks(sound: soundfile.SoundFile, first: int, end: int) -> Iterator[Floats
             raise UnusableAudio("truncated: it ends before the length in its header")
 
 
+def _one_channel(sound: soundfile.SoundFile, first: int, end: int, index: int) -> Iterator[Floats]:
+    if index >= sound.channels:
+        raise UnusableAudio(f"it has {sound.channels} channels, so no channel {index + 1}")
+    blocks = _multichannel_blocks(sound, first, end)
+    return (np.ascontiguousarray(block[:, index]) for block in blocks)
+
+
+def _mixed_channels(
+    sound: soundfile.SoundFile, first: int, end: int, audio: Audio
+) -> Iterator[Floats]:
+    """Reads the span twice: once to weigh the channels, and once to mix them."""
+    weights = mixing_weights(
+        _multichannel_blocks(sound, first, end), sound.samplerate, force=audio.channel == MIX
+    )
+    if weights is None:
+        raise SvtoolError(
+            f"{audio.location} has different sound on its {sound.channels} channels, like the "
+            "sides of a call.\nChoose with --channel: 1, 2, each (as its own utterance) or mix."
+        )
+    return (block @ weights for block in _multichannel_blocks(sound, first, end))
+
+
 def require_finite(samples: Floats) -> None:
+    """Refuses samples that are NaN, infinite or too large to be sound."""
+    # Every comparison with NaN is false.
     if samples.size and not -LOUDEST_SAMPLE <= samples.min() <= samples.max() <= LOUDEST_SAMPLE:
         raise UnusableAudio("it has samples that are NaN or infinite")
 
 
 def resampled(blocks: Iterable[Floats], source_rate: float, rate: float) -> Iterator[Floats]:
+    """Consecutive float32 blocks of one channel, converted from `source_rate` to `rate`."""
     if source_rate == rate:
         yield from blocks
         return
@@ -199,53 +155,72 @@ def resampled(blocks: Iterable[Floats], source_rate: float, rate: float) -> Iter
 
 
 def read_blocks(sound: soundfile.SoundFile, audio: Audio, rate: int) -> Iterator[Floats]:
-    """The utterance's samples, as one channel at `rate`."""
-    first, end = _span(sound, audio)
-    if isinstance(audio.channel, int) and audio.channel >= sound.channels:
-        raise UnusableAudio(f"it has {sound.channels} channels, so no channel {audio.channel + 1}")
-    if sound.channels == 1 or isinstance(audio.channel, int):
-        index = audio.channel if isinstance(audio.channel, int) else 0
-        mono = (np.ascontiguousarray(block[:, index]) for block in _blocks(sound, first, end))
+    """An utterance's samples, as one channel.
+
+    Args:
+        sound: The recording, from `open_recording`.
+        audio: The channel and time span to read.
+        rate: The sample rate to convert to, in Hz.
+
+    Returns:
+        Consecutive float32 blocks of shape (samples,), in which full scale is 1.
+    """
+    first, end = _sample_span(sound, audio)
+    if isinstance(audio.channel, int):
+        mono = _one_channel(sound, first, end, audio.channel)
+    elif sound.channels == 1:
+        mono = _one_channel(sound, first, end, index=0)
     else:
-        weights = mixing_weights(_blocks(sound, first, end), sound.samplerate, audio.channel == MIX)
-        if weights is None:
-            raise SvtoolError(
-                f"{audio.location} has different sound on its {sound.channels} channels, like the "
-                "sides of a call.\nChoose with --channel: 1, 2, each (as its own utterance) or mix."
-            )
-        mono = (block @ weights for block in _blocks(sound, first, end))
+        mono = _mixed_channels(sound, first, end, audio)
     return resampled(mono, sound.samplerate, rate)
 
 
 def is_short(sound: soundfile.SoundFile, audio: Audio) -> bool:
     """Whether the utterance's samples may be kept in memory."""
-    first, end = _span(sound, audio)
+    first, end = _sample_span(sound, audio)
     return end - first < KEPT_SECONDS * sound.samplerate
 
 
 def replayable(
     sound: soundfile.SoundFile, audio: Audio, rate: int
 ) -> Callable[[], Iterable[Floats]]:
-    """`read_blocks` for several passes: a short utterance is decoded once, a long one each time."""
+    """A function that gives the blocks of `read_blocks` each time that it is called.
+
+    A short utterance is decoded once and kept. A long one is decoded again for each call.
+    """
     if is_short(sound, audio):
         blocks = list(read_blocks(sound, audio, rate))
         return lambda: blocks
     return lambda: read_blocks(sound, audio, rate)
 
 
+def _measure_recording(audio: Audio) -> tuple[float, int]:
+    """The seconds and sample rate of the whole recording; or a guess, and 0."""
+    if audio.command or not os.path.isfile(audio.location):
+        return GUESSED_SECONDS, 0
+    try:
+        with soundfile.SoundFile(audio.location) as sound:
+            return sound.frames / sound.samplerate, sound.samplerate
+    except soundfile.LibsndfileError:
+        is_wav = audio.location.lower().endswith(".wav")
+        bytes_per_second = WAV_BYTES_PER_SECOND if is_wav else COMPRESSED_BYTES_PER_SECOND
+        return os.path.getsize(audio.location) / bytes_per_second, 0
+
+
 def measure(audio: Audio) -> tuple[float, int]:
-    """Seconds and sample rate, without decoding. If libsndfile cannot say: a guess, and 0."""
-    seconds, rate = 1.0, 0
-    if not audio.command and os.path.isfile(audio.location):
-        try:
-            with soundfile.SoundFile(audio.location) as sound:
-                seconds, rate = sound.frames / sound.samplerate, sound.samplerate
-        except soundfile.LibsndfileError:
-            usual_bytes_per_second = 32_000 if audio.location.lower().endswith(".wav") else 8000
-            seconds = os.path.getsize(audio.location) / usual_bytes_per_second
-    end = min(seconds, limits.RECORDING_HOURS * 3600) if audio.end is None else audio.end
-    return max(end - audio.start, 0.01), rate
+    """An utterance's length and sample rate, from the header alone. No command is run.
+
+    Returns:
+        Seconds and Hz. If libsndfile cannot read the header, a guess at the seconds, and 0.
+    """
+    recording_seconds, rate = _measure_recording(audio)
+    end = min(recording_seconds, LONGEST_SECONDS) if audio.end is None else audio.end
+    return max(end - audio.start, SHORTEST_SECONDS), rate
 
 
 def duration(audio: Audio) -> float:
-    return measure(audio)[0] if audio.end is None else audio.end - audio.start
+    """An utterance's seconds: from its time span if that has an end, or else as `measure` gives."""
+    if audio.end is not None:
+        return audio.end - audio.start
+    seconds, _ = measure(audio)
+    return seconds

@@ -2,130 +2,200 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from svtool.corpus import lists
 from svtool.corpus.audio import Audio
 from svtool.corpus.ids import without_audio_suffix
+from svtool.corpus.schema import Schema
 from svtool.errors import SvtoolError, examples
 from svtool.paths import PathLike
 
-WAV_SCP = lists.Schema(("utterance", "path"), 2, "text")
-SEGMENTS = lists.Schema(("utterance", "recording", "start", "end", "channel"), 4)
-SPK2UTT = lists.Schema(("model", "utterance"), 2, "many")
+WAV_SCP = Schema(("utterance", "path"), required=2, last="text")
+SEGMENTS = Schema(("utterance", "recording", "start", "end", "channel"), required=4)
+SPK2UTT = Schema(("model", "utterance"), required=2, last="many")
+SPK2GENDER = Schema(("speaker", "gender"), required=2)
 LIST_NAMES = ("wav.scp", "utt2spk", "spk2utt", "spk2gender", "segments", "utt2session")
-GENDERS = {"m": "m", "male": "m", "f": "f", "female": "f"}
+
+GENDERS = {"m": "m", "male": "m", "f": "f", "female": "f"}  # as a list may write them
+GENDER_WORDS = {"f": "female", "m": "male"}
+
+END_OF_RECORDING = -1  # as the end of a segment
+LATEST_SECONDS = 1e9  # of a segment's times
+SEGMENT_CHANNELS = {"a": "0", "b": "1"}  # Kaldi counts a segment's channel from 0
+
+# Control characters, the quote, and the surrogates that stand for bytes that are not UTF-8.
+UNLISTABLE_CHARACTER = re.compile('[\x00-\x1f"\ud800-\udfff]')
 
 # Takes the id of an utterance that a list leaves unusable, and what is wrong.
-Complaint = Callable[[str, str], None]
+ProblemHandler = Callable[[str, str], None]
 
 
 @dataclass(frozen=True)
 class Utterance:
+    """A stretch of one speaker's audio, and its labels. A label that is not known is empty.
+
+    Attributes:
+        id: Its name, which is unique in its data directory.
+        speaker: Who speaks.
+        audio: Where its samples are.
+        gender: "m" or "f".
+        session: The occasion of the recording. Two speakers may use the same name.
+    """
+
     id: str
-    speaker: str  # empty if unlabelled
+    speaker: str
     audio: Audio
     gender: str = ""
-    session: str = ""  # the occasion of the recording, where it is known
+    session: str = ""
+
+    @property
+    def session_or_id(self) -> str:
+        """Its session, where an utterance with no known session is a session to itself."""
+        return self.session or self.id
 
 
-def _refuse(_: str, message: str) -> None:
-    raise SvtoolError(message)
+def speakers_of(utterances: Iterable[Utterance]) -> set[str]:
+    """The distinct speakers of the utterances that have one."""
+    return {utterance.speaker for utterance in utterances if utterance.speaker}
+
+
+def ids_by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[str]]:
+    """The ids of each speaker's utterances, in the order given."""
+    ids: dict[str, list[str]] = {}
+    for utterance in utterances:
+        ids.setdefault(utterance.speaker, []).append(utterance.id)
+    return ids
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise SvtoolError(f"Cannot list {error.filename}: {error.strerror}.")
 
 
 def audio_files(folder: Path) -> Iterator[Path]:
-    """Every audio file below the folder. Hidden files, such as `._*`, are not audio."""
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True, onerror=_unlistable):
-        seen.add(os.path.realpath(parent))
-        kept = (name for name in folders if not name.startswith((".", "__MACOSX")))
-        folders[:] = sorted(n for n in kept if os.path.realpath(Path(parent, n)) not in seen)
+    """Every audio file below the folder, by its extension. Hidden files, such as `._*`, are not."""
+    visited = set()  # links are followed, and may form a loop
+    for parent, subfolders, names in os.walk(folder, followlinks=True, onerror=_refuse_folder):
+        visited.add(os.path.realpath(parent))
+        # os.walk enters only the folders that are left in this list.
+        subfolders[:] = sorted(
+            name
+            for name in subfolders
+            if not name.startswith((".", "__MACOSX"))
+            and os.path.realpath(Path(parent, name)) not in visited
+        )
         for name in sorted(names):
             if not name.startswith(".") and without_audio_suffix(name) != name:
                 yield Path(parent, name)
 
 
-def _unlistable(error: OSError) -> None:
-    raise SvtoolError(f"Cannot list {error.filename}: {error.strerror}.")
-
-
 def path_id(path: Path, root: Path) -> str:
+    """A file's utterance id: its path below the root, less the audio extension."""
     name = without_audio_suffix("/".join(path.parts[len(root.parts) :]))
-    if re.search('[\x00-\x1f"\ud800-\udfff]', name):
+    if UNLISTABLE_CHARACTER.search(name):
         raise SvtoolError(f"{str(path)!r} has a name that no list can hold. Rename it.")
     return name
 
 
 def _folder_utterances(folder: Path) -> list[Utterance]:
-    found: dict[str, Utterance] = {}
+    """An utterance for each file. The first sub-folder is its speaker, and the rest its session."""
+    utterances: dict[str, Utterance] = {}
     for path in audio_files(folder):
         name = path_id(path, folder)
-        speaker, *deeper = name.split("/")
-        if name in found:
+        if name in utterances:
             raise SvtoolError(
-                f"{found[name].audio.location} and {path} would both be {name}. Keep one."
+                f"{utterances[name].audio.location} and {path} would both be {name}. Keep one."
             )
-        found[name] = Utterance(
-            name, speaker if deeper else "", Audio(str(path)), session="/".join(deeper[:-1])
-        )
-    if not found:
+        subfolders = name.split("/")[:-1]
+        speaker = subfolders[0] if subfolders else ""
+        session = "/".join(subfolders[1:])
+        utterances[name] = Utterance(name, speaker, Audio(str(path)), session=session)
+    if not utterances:
         raise SvtoolError(
             f"{folder} has no wav.scp and no audio. DATA is a Kaldi data directory, or a folder "
             "with one sub-folder of recordings per speaker."
         )
-    return list(found.values())
+    return list(utterances.values())
 
 
-def _recordings(folder: Path, allow_commands: bool) -> dict[str, Audio]:
+def _resolve_path(entry: str, folder: Path) -> str:
+    """Kaldi reads a relative path from the working directory; people also mean the list's."""
+    path = os.path.expanduser(entry)
+    if not os.path.isabs(path) and not os.path.exists(path) and (folder / path).exists():
+        return str(folder / path)
+    return path
+
+
+def _read_wav_scp(folder: Path, allow_commands: bool) -> dict[str, Audio]:
+    wav_scp = folder / "wav.scp"
     recordings = {}
-    for name, (line, (entry,)) in lists.read_keyed(folder / "wav.scp", WAV_SCP).items():
+    for name, (line, (entry,)) in lists.read_keyed(wav_scp, WAV_SCP).items():
         if not entry.endswith("|"):
-            # Kaldi reads a relative path from the working directory; people also mean the list's.
-            path = os.path.expanduser(entry)
-            beside = (
-                not os.path.isabs(path) and not os.path.exists(path) and (folder / path).exists()
-            )
-            recordings[name] = Audio(str(folder / path) if beside else path)
+            recordings[name] = Audio(_resolve_path(entry, folder))
         elif allow_commands:
-            recordings[name] = Audio(entry[:-1].strip(), command=True)
+            recordings[name] = Audio(entry.removesuffix("|").strip(), command=True)
         else:
             raise SvtoolError(
-                f"{folder / 'wav.scp'}, line {line}: {name} is a command, and a list is not a "
+                f"{wav_scp}, line {line}: {name} is a command, and a list is not a "
                 "program. If you trust it, pass --allow-commands."
             )
     if not recordings:
-        raise SvtoolError(f"{folder / 'wav.scp'} lists no recordings.")
+        raise SvtoolError(f"{wav_scp} lists no recordings.")
     return recordings
 
 
-def _segments(path: Path, recordings: dict[str, Audio], complain: Complaint) -> dict[str, Audio]:
+def _is_time_span(start: float, end: float) -> bool:
+    if end == END_OF_RECORDING:
+        return 0 <= start < LATEST_SECONDS
+    return 0 <= start < end < LATEST_SECONDS
+
+
+def _read_segments(
+    path: Path, recordings: dict[str, Audio], on_problem: ProblemHandler | None
+) -> dict[str, Audio]:
     segments = {}
-    for name, (line, (recording, *times, side)) in lists.read_keyed(path, SEGMENTS).items():
-        start, end = (lists.number(time, path, line) for time in times)
-        side = {"a": "0", "b": "1"}.get(side.lower(), side)  # Kaldi counts these from 0
+    for name, (line, fields) in lists.read_keyed(path, SEGMENTS).items():
+        recording, start_text, end_text, channel = fields
+        start = lists.number(start_text, path, line)
+        end = lists.number(end_text, path, line)
+        channel = SEGMENT_CHANNELS.get(channel.lower(), channel)
         if recording not in recordings:
-            complain(name, f"{path}, line {line}: the recording {recording} is not in wav.scp.")
-        elif not (0 <= start < end < 1e9 or (0 <= start < 1e9 and end == -1)):
-            complain(name, f"{path}, line {line}: {' to '.join(times)} is not a time span.")
-        elif not re.fullmatch(r"\d{0,3}", side):
-            complain(name, f"{path}, line {line}: the channel is 0, 1, ..., A or B; not {side}.")
+            problem = f"the recording {recording} is not in wav.scp"
+        elif not _is_time_span(start, end):
+            problem = f"{start_text} to {end_text} is not a time span"
+        elif not re.fullmatch(r"\d{0,3}", channel):
+            problem = f"the channel is 0, 1, ..., A or B; not {channel}"
         else:
-            channel, stop = int(side) if side else None, None if end == -1 else end
-            segments[name] = replace(recordings[recording], channel=channel, start=start, end=stop)
+            segments[name] = replace(
+                recordings[recording],
+                channel=int(channel) if channel else None,
+                start=start,
+                end=None if end == END_OF_RECORDING else end,
+            )
+            continue
+        message = f"{path}, line {line}: {problem}."
+        if on_problem is None:
+            raise SvtoolError(message)
+        on_problem(name, message)
     return segments
 
 
 def read_groups(path: PathLike) -> dict[str, list[str]]:
-    """Lines of `name utterance ...`, as in spk2utt. A name may take several lines."""
-    groups: dict[str, dict[str, None]] = {}
+    """Each name's distinct utterances, from lines of `name utterance ...`, as in spk2utt.
+
+    A name may take several lines.
+    """
+    groups: dict[str, list[str]] = {}
     for _, (name, members) in lists.read_rows(path, SPK2UTT):
-        groups.setdefault(name, {}).update(dict.fromkeys(filter(None, members.split("\n"))))
-    return {name: list(members) for name, members in groups.items()}
+        groups.setdefault(name, []).extend(lists.split_many(members))
+    return {name: list(dict.fromkeys(members)) for name, members in groups.items()}
 
 
-def _speakers(folder: Path) -> dict[str, str] | None:
+def _read_speakers(folder: Path) -> dict[str, str] | None:
+    """Each utterance's speaker, from utt2spk or else spk2utt. None if there is neither."""
     if (folder / "utt2spk").exists():
         return lists.read_map(folder / "utt2spk", "utterance", "speaker")
     if not (folder / "spk2utt").exists():
@@ -140,33 +210,41 @@ def _speakers(folder: Path) -> dict[str, str] | None:
     return speakers
 
 
-def _kaldi_utterances(folder: Path, allow_commands: bool, complain: Complaint) -> list[Utterance]:
-    audio = _recordings(folder, allow_commands)
-    if (folder / "segments").exists():
-        audio = _segments(folder / "segments", audio, complain)
-    if (speakers := _speakers(folder)) is None:
-        return [Utterance(name, "", place) for name, place in audio.items()]
-    for names, lack in (
-        (audio.keys() - speakers, "no speaker in utt2spk"),
-        (speakers.keys() - audio, "no audio"),
-    ):
-        if names and complain is _refuse:
-            raise SvtoolError(
-                f"{len(names)} utterances of {folder} have {lack}: {examples(sorted(names))}.\n"
-                "`svtool validate-data --fix` writes a copy without them."
-            )
+def _report_incomplete(
+    names: Set[str], lack: str, folder: Path, on_problem: ProblemHandler | None
+) -> None:
+    if on_problem is not None:
         for name in sorted(names):
-            complain(name, f"it has {lack}")
+            on_problem(name, f"it has {lack}")
+    elif names:
+        raise SvtoolError(
+            f"{len(names)} utterances of {folder} have {lack}: {examples(sorted(names))}.\n"
+            "`svtool validate-data --fix` writes a copy without them."
+        )
+
+
+def _kaldi_utterances(
+    folder: Path, allow_commands: bool, on_problem: ProblemHandler | None
+) -> list[Utterance]:
+    audio_by_id = _read_wav_scp(folder, allow_commands)
+    if (folder / "segments").exists():
+        audio_by_id = _read_segments(folder / "segments", audio_by_id, on_problem)
+    speakers = _read_speakers(folder)
+    if speakers is None:
+        return [Utterance(name, "", audio) for name, audio in audio_by_id.items()]
+    _report_incomplete(audio_by_id.keys() - speakers, "no speaker in utt2spk", folder, on_problem)
+    _report_incomplete(speakers.keys() - audio_by_id, "no audio", folder, on_problem)
     return [
-        Utterance(name, speakers[name], place) for name, place in audio.items() if name in speakers
+        Utterance(name, speakers[name], audio)
+        for name, audio in audio_by_id.items()
+        if name in speakers
     ]
 
 
 def read_genders(path: PathLike) -> dict[str, str]:
+    """Each speaker's gender, as "m" or "f", from a list such as spk2gender."""
     genders = {}
-    for speaker, (line, (word,)) in lists.read_keyed(
-        path, lists.Schema(("speaker", "gender"), 2)
-    ).items():
+    for speaker, (line, (word,)) in lists.read_keyed(path, SPK2GENDER).items():
         if word.lower() not in GENDERS:
             raise SvtoolError(f"{path}, line {line}: the gender is m or f; not {word}.")
         genders[speaker] = GENDERS[word.lower()]
@@ -174,15 +252,22 @@ def read_genders(path: PathLike) -> dict[str, str]:
 
 
 def read_data(
-    path: PathLike, allow_commands: bool = False, complain: Complaint = _refuse
+    path: PathLike, allow_commands: bool = False, on_problem: ProblemHandler | None = None
 ) -> list[Utterance]:
-    """The utterances, ordered by id."""
+    """The utterances of DATA, ordered by id. No audio is opened.
+
+    Args:
+        path: A Kaldi data directory, or a folder of audio.
+        allow_commands: Whether wav.scp may have entries that end in `|`. They are not run here.
+        on_problem: Is told of each utterance that the lists leave unusable, which is then left
+            out. Without it, such an utterance is an error.
+    """
     folder = Path(path)
     if not folder.is_dir():
         cause = "is a file" if folder.exists() else "does not exist"
         raise SvtoolError(f"{path} {cause}. DATA is a Kaldi data directory or a folder of audio.")
     if (folder / "wav.scp").exists():
-        utterances = _kaldi_utterances(folder, allow_commands, complain)
+        utterances = _kaldi_utterances(folder, allow_commands, on_problem)
     else:
         utterances = _folder_utterances(folder)
     if (folder / "spk2gender").exists():
@@ -195,11 +280,6 @@ def read_data(
 
 
 def by_recording(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
-    """Runs of utterances from one recording, which is then opened or decoded once for them all."""
-    runs: list[list[Utterance]] = []
-    for utterance in utterances:
-        if runs and runs[-1][0].audio.location == utterance.audio.location:
-            runs[-1].append(utterance)
-        else:
-            runs.append([utterance])
-    return runs
+    """Runs of consecutive utterances from one recording, so that it is opened once for them all."""
+    runs = groupby(utterances, key=lambda utterance: utterance.audio.location)
+    return [list(run) for _, run in runs]

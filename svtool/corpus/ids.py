@@ -15,52 +15,100 @@ AUDIO_SUFFIX = re.compile(
     r"(?<=.)\.(wave?|flac|sph|nist|mp3|opus|og[ga]|m4a|mp4|aac|aiff?|au|caf|w64|rf64|wma|webm|amr)$",
     re.IGNORECASE,
 )
-MISSING = -1
+MISSING = -1  # the position of an id that is not there
+
+PathParts = tuple[str, ...]
 
 
 def without_audio_suffix(name: str) -> str:
+    """The name less an ending such as `.wav` or `.FLAC`, if it has one."""
     return AUDIO_SUFFIX.sub("", name)
 
 
-def _as_path(name: str) -> tuple[str, ...]:
-    plain = without_audio_suffix(unicodedata.normalize("NFC", name)).replace("\\", "/")
-    return tuple(part for part in plain.split("/") if part not in ("", "."))
+def _path_parts(name: str) -> PathParts:
+    """An id's folders and stem, the same whichever system wrote the path."""
+    path = without_audio_suffix(unicodedata.normalize("NFC", name)).replace("\\", "/")
+    return tuple(part for part in path.split("/") if part not in ("", "."))
+
+
+def _one_ends_the_other(first: PathParts, second: PathParts) -> bool:
+    return first[-len(second) :] == second[-len(first) :]
+
+
+class _PathIndex:
+    """The positions of ids, looked up by path."""
+
+    def __init__(self, ids: Sequence[str]) -> None:
+        self._by_path: dict[PathParts, list[int]] = defaultdict(list)
+        self._by_ending: dict[PathParts, list[int]] = defaultdict(list)
+        for position, name in enumerate(ids):
+            path = _path_parts(name)
+            self._by_path[path].append(position)
+            for start in range(1, len(path)):
+                self._by_ending[path[start:]].append(position)
+
+    def candidates(self, path: PathParts) -> list[int]:
+        """The ids with this path; else those that end in it; else the longest that it ends in."""
+        if path in self._by_path:
+            return self._by_path[path]
+        if path in self._by_ending:
+            return self._by_ending[path]
+        for start in range(1, len(path)):
+            if path[start:] in self._by_path:
+                return self._by_path[path[start:]]
+        return []
 
 
 def match_ids(wanted: Sequence[str], known: Sequence[str], where: PathLike) -> Ints:
-    """Each wanted id's position among the known ones, or MISSING.
+    """The position of each wanted id among the known ones.
 
     An id that is not there as written is read as a path, and matches one that differs only in the
     audio extension or in leading folders. That must leave one candidate, claimed by one id.
+
+    Args:
+        wanted: The ids to find.
+        known: The ids to search.
+        where: The file or folder that the known ids are from, for messages.
+
+    Returns:
+        Positions in `known`, of shape (wanted,). An id with no match has MISSING.
     """
-    exact = {name: index for index, name in enumerate(known)}
-    found = np.array([exact.get(name, MISSING) for name in wanted], np.int64)
-    if (found != MISSING).all():
-        return found
-    whole, tails = defaultdict(list), defaultdict(list)
-    for index, path in enumerate(map(_as_path, known)):
-        whole[path].append(index)
-        for start in range(1, len(path)):
-            tails[path[start:]].append(index)
-    claims: dict[int, tuple[str, tuple[str, ...]]] = {}
-    for at in np.flatnonzero(found == MISSING).tolist():
-        name, path = wanted[at], _as_path(wanted[at])
-        shorter = (whole[path[start:]] for start in range(1, len(path)) if path[start:] in whole)
-        candidates = whole.get(path) or tails.get(path) or next(shorter, [])
+    exact = {name: position for position, name in enumerate(known)}
+    positions = np.array([exact.get(name, MISSING) for name in wanted], np.int64)
+    unmatched = np.flatnonzero(positions == MISSING).tolist()
+    if not unmatched:
+        return positions
+
+    index = _PathIndex(known)
+    first_claims: dict[int, tuple[str, PathParts]] = {}
+    for row in unmatched:
+        name = wanted[row]
+        path = _path_parts(name)
+        candidates = index.candidates(path)
+        if not candidates:
+            continue
         if len(candidates) > 1:
+            shown = examples(known[candidate] for candidate in candidates)
+            raise SvtoolError(f"{name} could be any of {shown} in {where}. Write the id in full.")
+        position = candidates[0]
+        rival, rival_path = first_claims.setdefault(position, (name, path))
+        if not _one_ends_the_other(rival_path, path):
             raise SvtoolError(
-                f"{name} could be any of {examples(known[c] for c in candidates)} in {where}. "
-                "Write the id in full."
+                f"{rival} and {name} could both be {known[position]} in {where}. "
+                "Write the ids as they are there."
             )
-        if candidates:
-            rival, other = claims.setdefault(candidates[0], (name, path))
-            if other[-len(path) :] != path[-len(other) :]:
-                raise SvtoolError(
-                    f"{rival} and {name} could both be {known[candidates[0]]} in {where}. "
-                    "Write the ids as they are there."
-                )
-            found[at] = candidates[0]
-    return found
+        positions[row] = position
+    return positions
+
+
+def _skipped_hint(missing: Sequence[str], skipped: Mapping[str, str], where: PathLike) -> str:
+    """A sentence on the missing ids that extraction skipped. Empty if there are none."""
+    skipped_ids = list(skipped)
+    positions = match_ids(missing, skipped_ids, where)
+    lost = [skipped_ids[position] for position in positions if position != MISSING]
+    if not lost:
+        return ""
+    return f"{len(lost)} of them were skipped at extraction ({lost[0]}: {skipped[lost[0]]})."
 
 
 def require_ids(
@@ -70,17 +118,23 @@ def require_ids(
     where: PathLike,
     skipped: Mapping[str, str] | None = None,
 ) -> Ints:
-    """`match_ids`, with an error if any id is missing."""
-    found = match_ids(wanted, known, where)
-    if missing := [wanted[at] for at in np.flatnonzero(found == MISSING).tolist()]:
+    """The position of each wanted id, as `match_ids` finds it. A missing id is an error.
+
+    Args:
+        wanted: The ids to find.
+        named_in: The list that names them, for messages.
+        known: The ids to search.
+        where: The file or folder that the known ids are from, for messages.
+        skipped: The reason for each id that extraction left out of `where`, for messages.
+    """
+    positions = match_ids(wanted, known, where)
+    missing = [wanted[row] for row in np.flatnonzero(positions == MISSING).tolist()]
+    if not missing:
+        return positions
+    hint = _skipped_hint(missing, skipped, where) if skipped else ""
+    if not hint:
         hint = f"Its ids look like {known[0]}."
-        if skipped and (
-            lost := [at for at in match_ids(missing, list(skipped), where) if at != MISSING]
-        ):
-            name, reason = list(skipped.items())[lost[0]]
-            hint = f"{len(lost)} of them were skipped at extraction ({name}: {reason})."
-        raise SvtoolError(
-            f"{len(missing)} of the {len(wanted)} ids in {named_in} are missing from {where}: "
-            f"{examples(missing)}.\n{hint}"
-        )
-    return found
+    raise SvtoolError(
+        f"{len(missing)} of the {len(wanted)} ids in {named_in} are missing from {where}: "
+        f"{examples(missing)}.\n{hint}"
+    )

@@ -8,6 +8,8 @@ from svtool.paths import PathLike
 
 @dataclass(frozen=True, kw_only=True)
 class AudioOptions(Options):
+    """Options of every command that reads audio."""
+
     channel: str | None = option(
         None,
         "Of recordings whose list names no channel: take this one (1, 2, A, B, ...), 'mix' them, "
@@ -21,6 +23,8 @@ class AudioOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class CorpusSettings(Options):
+    """Options of the corpus preparers. Each reads those that apply to its corpus."""
+
     pattern: str | None = option(
         None,
         "Finds (?P<speaker>...) and (?P<session>...) in each path below ROOT.",

@@ -1,8 +1,8 @@
-"""Guessing which recordings were made on one occasion, where no list says."""
+"""Sessions: which recordings were made on one occasion, and a guess where no list says."""
 
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -11,27 +11,41 @@ from svtool.corpus.data import Utterance
 log = logging.getLogger(__name__)
 
 
+def sessions_by_speaker(utterances: Iterable[Utterance]) -> dict[str, set[str]]:
+    """The names of each speaker's sessions, as listed. Utterances with none share an empty name."""
+    sessions = defaultdict(set)
+    for utterance in utterances:
+        sessions[utterance.speaker].add(utterance.session)
+    return dict(sessions)
+
+
 def repeated_speakers(utterances: Iterable[Utterance]) -> list[str]:
-    """The speakers who were heard in two or more sessions."""
-    sessions = Counter(
-        speaker for speaker, _ in {(u.speaker, u.session or u.id) for u in utterances}
-    )
-    return sorted(speaker for speaker, count in sessions.items() if count > 1)
+    """The speakers who were heard in two or more sessions, in order."""
+    sessions = {(u.speaker, u.session_or_id) for u in utterances}
+    session_counts = Counter(speaker for speaker, _ in sessions)
+    return sorted(speaker for speaker, count in session_counts.items() if count > 1)
+
+
+def _guess_session(utterance: Utterance) -> str:
+    if utterance.session:
+        return utterance.session
+    is_segment = utterance.audio.start or utterance.audio.end
+    if is_segment:
+        return utterance.audio.location
+    return re.sub(r"\d+$", "", utterance.id)
 
 
 def with_sessions(utterances: Sequence[Utterance], needed: int) -> list[Utterance]:
-    """Sessions as listed; else a recording that was cut into segments, or a name less its last number.
+    """The utterances, each with a session.
 
-    Two pieces of one session share a microphone and a room, so they flatter a system. But if fewer
-    than `needed` speakers would have two sessions, each utterance has to count as one.
+    Two pieces of one session share a microphone and a room, so they flatter a system. A session is
+    as listed; or else the recording that a segment was cut from; or else the id less its last number.
+
+    Args:
+        utterances: Labelled utterances.
+        needed: If fewer speakers would have two sessions, each utterance counts as a session.
     """
-
-    def session(u: Utterance) -> str:
-        return u.session or (
-            u.audio.location if u.audio.start or u.audio.end else re.sub(r"\d+$", "", u.id)
-        )
-
-    guessed = [replace(u, session=session(u)) for u in utterances]
+    guessed = [replace(u, session=_guess_session(u)) for u in utterances]
     if len(repeated_speakers(guessed)) >= needed:
         return guessed
     log.warning(

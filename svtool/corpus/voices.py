@@ -1,4 +1,7 @@
-"""Synthetic voices: a buzzing source through a vocal tract of each speaker's own shape."""
+"""Synthetic voices: a buzzing source through a vocal tract of each speaker's own shape.
+
+A seed's audio depends on the order of the random draws, so moving one changes every recording.
+"""
 
 from dataclasses import dataclass
 
@@ -8,7 +11,6 @@ from scipy.signal import lfilter
 from svtool.arrays import Floats
 
 RATE = 16000
-RAMP = 400  # samples in which a syllable swells or fades
 # The first four formants, in Hz, of a few vowel-like sounds.
 VOWELS = np.array(
     [
@@ -20,49 +22,98 @@ VOWELS = np.array(
         [320, 850, 2300, 3350],
     ]
 )
+FORMANTS = 4
+BREATH_GAIN = 3.5  # uniform noise of this range has a deviation of about 1
+SOURCE_POLE = 0.9  # makes the source's spectrum fall with frequency
+LIP_FILTER = [1, -1]  # the lips differentiate
+RAMP_SAMPLES = 400  # in which a syllable swells or fades
+NOISE_RANGE = 0.025  # of the background, beside syllables whose RMS is 0.5 to 1
+PEAK = 0.5  # of full scale
+MICROPHONE_ECHOES = 6
 
 
 @dataclass(frozen=True)
 class Voice:
+    """One synthetic speaker.
+
+    Attributes:
+        pitch: The mean pitch, in Hz.
+        formants: Of each vowel, in Hz, of shape (vowels, formants).
+        bandwidths: In Hz, of shape (formants,).
+        breath: The deviation of the noise in the source, beside pulses of height 1.
+    """
+
     pitch: float
-    formants: Floats  # like VOWELS
+    formants: Floats
     bandwidths: Floats
     breath: float
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Voice":
-        tract = rng.uniform(0.9, 1.2) * rng.normal(1, 0.035, VOWELS.shape)
+        """A random voice."""
+        tract_scale = rng.uniform(0.9, 1.2)
+        accent = rng.normal(1, 0.035, VOWELS.shape)
         return cls(
-            rng.uniform(90, 240), VOWELS * tract, rng.uniform(60, 160, 4), rng.uniform(0.02, 0.15)
+            pitch=rng.uniform(90, 240),
+            formants=VOWELS * (tract_scale * accent),
+            bandwidths=rng.uniform(60, 160, FORMANTS),
+            breath=rng.uniform(0.02, 0.15),
         )
 
-    def _syllable(self, rng: np.random.Generator) -> Floats:
-        length = int(RATE * rng.uniform(0.12, 0.3))
-        pitch = self.pitch * np.linspace(rng.normal(1, 0.1), rng.normal(1, 0.1), length)
-        source = rng.random(length, np.float32) * np.float32(3.5 * self.breath)
-        source[np.searchsorted(np.cumsum(pitch), np.arange(0, pitch.sum() - pitch[-1], RATE))] += 1
-        formants = self.formants[rng.integers(len(VOWELS))] * rng.normal(1, 0.04, 4)
+    def _source(self, length: int, rng: np.random.Generator) -> Floats:
+        """Breath noise, and a pulse for each period of a gliding pitch."""
+        first_pitch = rng.normal(1, 0.1)
+        last_pitch = rng.normal(1, 0.1)
+        pitch = self.pitch * np.linspace(first_pitch, last_pitch, length)
+        source = rng.random(length, np.float32) * np.float32(BREATH_GAIN * self.breath)
+        # A period has passed each time that the running sum of the pitch gains RATE.
+        period_starts = np.arange(0, pitch.sum() - pitch[-1], RATE)
+        source[np.searchsorted(np.cumsum(pitch), period_starts)] += 1
+        return source - source.mean()
+
+    def _vowel_filter(self, rng: np.random.Generator) -> Floats:
+        """The denominator of an all-pole filter that resonates at a random vowel's formants."""
+        vowel = rng.integers(len(VOWELS))
+        formants = self.formants[vowel] * rng.normal(1, 0.04, FORMANTS)
         poles = np.exp((2j * formants - self.bandwidths) * np.pi / RATE)
-        # The source falls with frequency, the tract resonates, and the lips differentiate.
-        tract = np.poly([0.9, *poles, *poles.conj()]).real
-        sound = lfilter([1, -1], tract, source - source.mean())
-        ramp = np.linspace(0, 1, RAMP)
-        sound[:RAMP] *= ramp
-        sound[-RAMP:] *= ramp[::-1]
-        sound *= rng.uniform(0.5, 1) / np.sqrt(sound @ sound / length)
-        return np.concatenate([sound, np.zeros(int(RATE * rng.uniform(0, 0.06)))])
+        return np.poly([SOURCE_POLE, *poles, *poles.conj()]).real
+
+    def _syllable(self, rng: np.random.Generator) -> Floats:
+        """One vowel, and the short gap after it."""
+        seconds = rng.uniform(0.12, 0.3)
+        length = int(RATE * seconds)
+        source = self._source(length, rng)
+        sound = lfilter(LIP_FILTER, self._vowel_filter(rng), source)
+        ramp = np.linspace(0, 1, RAMP_SAMPLES)
+        sound[:RAMP_SAMPLES] *= ramp
+        sound[-RAMP_SAMPLES:] *= ramp[::-1]
+        loudness = rng.uniform(0.5, 1)
+        sound *= loudness / np.sqrt(sound @ sound / length)
+        gap_seconds = rng.uniform(0, 0.06)
+        return np.concatenate([sound, np.zeros(int(RATE * gap_seconds))])
 
     def speak(
         self, seconds: float, microphone: Floats, rng: np.random.Generator
     ) -> tuple[Floats, int]:
-        """Samples and their rate. `microphone` is the impulse response of the session."""
+        """An utterance of random syllables, over a little noise.
+
+        Args:
+            seconds: Its length.
+            microphone: The impulse response of the session, from `draw_microphone`.
+            rng: Draws the syllables and the noise.
+
+        Returns:
+            Samples of shape (samples,), in which full scale is 1, and their rate in Hz.
+        """
+        length = int(seconds * RATE)
         syllables = [self._syllable(rng)]
-        while sum(map(len, syllables)) < (length := int(seconds * RATE)):
+        while sum(map(len, syllables)) < length:
             syllables.append(self._syllable(rng))
         sound = np.convolve(np.concatenate(syllables)[:length], microphone)[:length]
-        sound += 0.025 * (rng.random(length, np.float32) - np.float32(0.5))
-        return 0.5 * sound / np.abs(sound).max(), RATE
+        sound += NOISE_RANGE * (rng.random(length, np.float32) - np.float32(0.5))
+        return PEAK * sound / np.abs(sound).max(), RATE
 
 
 def draw_microphone(rng: np.random.Generator) -> Floats:
-    return np.concatenate([[1], rng.normal(0, 0.15, 6)])
+    """A short random impulse response, which colours one session's recordings."""
+    return np.concatenate([[1], rng.normal(0, 0.15, MICROPHONE_ECHOES)])

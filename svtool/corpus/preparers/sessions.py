@@ -1,7 +1,6 @@
 """Corpora whose paths, or a table, give each recording's speaker and session."""
 
 import re
-from collections import defaultdict
 from pathlib import Path
 
 from svtool.corpus import lists
@@ -9,73 +8,104 @@ from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance, audio_files, path_id
 from svtool.corpus.ids import without_audio_suffix
 from svtool.corpus.options import CorpusSettings
+from svtool.corpus.schema import Schema
+from svtool.corpus.sessions import sessions_by_speaker
 from svtool.errors import SvtoolError
+from svtool.paths import PathLike
 
-TABLE = lists.Schema(("path", "speaker", "session"), 2)
+TABLE = Schema(("path", "speaker", "session"), required=2)
 OTHER_LAYOUTS = "For another layout, give --pattern or --table."
 
 
-def labelled_files(root: Path, options: CorpusSettings, pattern: str) -> list[Utterance]:
-    """The table's files, or those whose path below the root matches the pattern."""
-    if options.table:
-        rows = lists.read_keyed(options.table, TABLE).items()
-        found = [(root / path.replace("\\", "/"), row[0], row[1]) for path, (_, row) in rows]
-        if missing := [path for path, *_ in found if not path.is_file()]:
-            raise SvtoolError(
-                f"{len(missing)} files of {options.table} do not exist, such as {missing[0]}."
-            )
-    else:
-        try:
-            compiled = re.compile(options.pattern or pattern, re.IGNORECASE)
-        except re.error as error:
-            raise SvtoolError(f"--pattern is not a regular expression: {error}.") from None
-        if "speaker" not in compiled.groupindex:
-            raise SvtoolError(
-                "--pattern needs a group (?P<speaker>...), and may have (?P<session>...)."
-            )
-        matches = (
-            (path, compiled.search(path.relative_to(root).as_posix())) for path in audio_files(root)
-        )
-        found = [
-            (path, m["speaker"], m.groupdict().get("session") or "") for path, m in matches if m
-        ]
+def _utterance(path: Path, root: Path, speaker: str, session: str) -> Utterance:
+    name = path_id(path, root) if path.is_relative_to(root) else without_audio_suffix(str(path))
+    return Utterance(name, speaker, Audio(str(path)), session=session)
 
-    def name(path: Path) -> str:
-        return path_id(path, root) if path.is_relative_to(root) else without_audio_suffix(str(path))
 
+def _files_in_table(root: Path, table: PathLike) -> list[Utterance]:
+    rows = lists.read_keyed(table, TABLE)
+    paths = {entry: root / entry.replace("\\", "/") for entry in rows}
+    missing = [path for path in paths.values() if not path.is_file()]
+    if missing:
+        raise SvtoolError(f"{len(missing)} files of {table} do not exist, such as {missing[0]}.")
     return [
-        Utterance(name(path), speaker, Audio(str(path)), session=session)
-        for path, speaker, session in found
+        _utterance(paths[entry], root, speaker, session)
+        for entry, (_, (speaker, session)) in rows.items()
     ]
 
 
+def _files_matching(root: Path, pattern: str) -> list[Utterance]:
+    try:
+        compiled = re.compile(pattern, re.IGNORECASE)
+    except re.error as error:
+        raise SvtoolError(f"--pattern is not a regular expression: {error}.") from None
+    if "speaker" not in compiled.groupindex:
+        raise SvtoolError(
+            "--pattern needs a group (?P<speaker>...), and may have (?P<session>...)."
+        )
+    utterances = []
+    for path in audio_files(root):
+        match = compiled.search(path.relative_to(root).as_posix())
+        if match:
+            session = match.groupdict().get("session") or ""
+            utterances.append(_utterance(path, root, match["speaker"], session))
+    return utterances
+
+
+def labelled_files(root: Path, options: CorpusSettings, default_pattern: str) -> list[Utterance]:
+    """The files of --table; or else those whose path below the root matches a pattern.
+
+    Args:
+        root: The corpus's folder.
+        options: May give a table or a pattern.
+        default_pattern: The corpus's usual layout, with groups named `speaker` and `session`.
+    """
+    if options.table:
+        return _files_in_table(root, options.table)
+    return _files_matching(root, options.pattern or default_pattern)
+
+
 def natural_order(name: str) -> list[tuple[str, int]]:
-    """Puts 2 before 10."""
+    """A key for sorting names by the values of their numbers, so that 2 comes before 10."""
     return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d*)", name.lower())]
 
 
 def split_by_session(
-    utterances: list[Utterance], options: CorpusSettings, speakers: int, train: int, test: int
+    utterances: list[Utterance],
+    options: CorpusSettings,
+    speakers: int,
+    train_sessions: int,
+    test_sessions: int,
 ) -> dict[str, list[Utterance]]:
-    """The first speakers who have a session to test: their first sessions train, the next test."""
-    speakers = speakers if options.speakers is None else options.speakers
-    train, test = options.train_sessions or train, options.test_sessions or test
-    sessions = defaultdict(set)
-    for u in utterances:
-        sessions[u.speaker].add(u.session)
-    chosen = sorted((s for s in sessions if len(sessions[s]) > train), key=natural_order)[
-        : speakers or None
-    ]
+    """The sets `train` and `test`: each speaker's first sessions train, and the next ones test.
+
+    Args:
+        utterances: The whole corpus.
+        options: May override each of the three numbers.
+        speakers: How many to take, of the first who have a session to test; 0 for all.
+        train_sessions: How many of each speaker's sessions train.
+        test_sessions: How many test, at most.
+    """
+    if options.speakers is not None:
+        speakers = options.speakers
+    train_sessions = options.train_sessions or train_sessions
+    test_sessions = options.test_sessions or test_sessions
+
+    sessions = sessions_by_speaker(utterances)
+    testable = [speaker for speaker in sessions if len(sessions[speaker]) > train_sessions]
+    chosen = sorted(testable, key=natural_order)[: speakers or None]
     if len(chosen) < 2:
         raise SvtoolError(
-            f"Fewer than two speakers have over {train} sessions. Lower --train-sessions."
+            f"Fewer than two speakers have over {train_sessions} sessions. Lower --train-sessions."
         )
-    place = {
-        (s, name): i
-        for s in chosen
-        for i, name in enumerate(sorted(sessions[s], key=natural_order))
-    }
+
+    train: set[tuple[str, str]] = set()
+    test: set[tuple[str, str]] = set()
+    for speaker in chosen:
+        ordered = [(speaker, session) for session in sorted(sessions[speaker], key=natural_order)]
+        train.update(ordered[:train_sessions])
+        test.update(ordered[train_sessions : train_sessions + test_sessions])
     return {
-        part: [u for u in utterances if place.get((u.speaker, u.session)) in wanted]
-        for part, wanted in (("train", range(train)), ("test", range(train, train + test)))
+        "train": [u for u in utterances if (u.speaker, u.session) in train],
+        "test": [u for u in utterances if (u.speaker, u.session) in test],
     }
