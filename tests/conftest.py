@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 import soundfile
 from hypothesis import Phase, settings
 
-from tests.support import readers, svtool
+from svtool.corpus import voices
+from tests.support import SHARED, readers, svtool
+
+SPEECH_SOURCES = ["real", "synthetic"] if (SHARED / "librispeech").is_dir() else ["synthetic"]
 
 settings.register_profile(
     "seeded",
@@ -43,10 +47,34 @@ def trained(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def speech():
-    """Some seconds of one real reader, as 16-bit samples at 16 kHz."""
+def real_speech():
+    """Some seconds of one real reader, as 16-bit samples at 16 kHz. It needs ../shared."""
     (chapters,) = readers("eval", 1).values()
-    return soundfile.read(chapters[0][0], dtype="int16")[0]
+    samples, _ = soundfile.read(chapters[0][0], dtype="int16")
+    return samples
+
+
+@pytest.fixture(scope="session")
+def synthetic_speech():
+    """Some seconds of one synthetic voice, with pauses, as 16-bit samples at 16 kHz."""
+    rng = np.random.default_rng(0)
+    voice = voices.Voice.draw(rng)
+    microphone = voices.draw_microphone(rng)
+    pieces = []
+    for phrase_seconds, pause_seconds in [(1.6, 0.3), (0.9, 0.6), (2.1, 0.2), (1.2, 0.4)]:
+        phrase, rate = voice.speak(phrase_seconds, microphone, rng)
+        room_noise = 3e-4 * rng.normal(size=int(pause_seconds * rate))
+        pieces += [phrase, room_noise]
+    return np.round(32768 * np.concatenate(pieces)).astype(np.int16)
+
+
+@pytest.fixture(scope="session", params=SPEECH_SOURCES)
+def speech(request):
+    """Runs a test on `synthetic_speech`, and on `real_speech` too where ../shared has it.
+
+    A slow test asks for one of the two instead, so that it runs once.
+    """
+    return request.getfixturevalue(f"{request.param}_speech")
 
 
 @pytest.fixture(scope="session")
@@ -55,16 +83,17 @@ def librispeech(tmp_path_factory):
     root = tmp_path_factory.mktemp("librispeech")
     for part, speakers in (("train", 24), ("eval", 8)):
         for speaker, chapters in readers(part, speakers).items():
-            (root / part / speaker).mkdir(parents=True)
-            for file in (file for chapter in chapters for file in chapter):
-                soundfile.write(
-                    root / part / speaker / f"{file.stem}.flac",
-                    *soundfile.read(file, frames=128000),
-                )
+            folder = root / part / speaker
+            folder.mkdir(parents=True)
+            for chapter in chapters:
+                for file in chapter:
+                    samples, rate = soundfile.read(file, frames=8 * 16000)
+                    soundfile.write(folder / f"{file.stem}.flac", samples, rate)
     return root
 
 
 @pytest.fixture(scope="session")
 def system(trained):
+    """A whole system, trained on the synthetic voices."""
     svtool("train", trained / "train", trained / "system" / "system.h5", "--augment", 3)
     return trained / "system" / "system.h5"

@@ -1,3 +1,5 @@
+"""subset-data, combine-data, make-trials and make-voices."""
+
 import numpy as np
 from numpy.testing import assert_array_equal
 
@@ -10,17 +12,9 @@ def lines(path):
 
 
 def test_a_subset_and_its_inverse_combine_to_the_whole(trained, tmp_path):
-    for name, inverse in (("some", []), ("rest", ["--invert"])):
-        svtool(
-            "subset-data",
-            trained / "train",
-            tmp_path / name,
-            "--speakers",
-            5,
-            "--per-speaker",
-            2,
-            *inverse,
-        )
+    choice = ["--speakers", 5, "--per-speaker", 2]
+    svtool("subset-data", trained / "train", tmp_path / "some", *choice)
+    svtool("subset-data", trained / "train", tmp_path / "rest", *choice, "--invert")
     assert [len(row) for row in lines(tmp_path / "some/spk2utt")] == [3] * 5
     svtool(
         "combine-data", tmp_path / "some", tmp_path / "rest", tmp_path / "some", tmp_path / "all"
@@ -90,3 +84,13 @@ def test_no_test_is_from_a_session_that_its_model_has_heard(trained, tmp_path):
     trials = np.array(lines(tmp_path / "trials"))
     assert len(trials) == 8 * 32 and {name[-1] for name in trials[:, 1]} == set("1245")
     assert all((test[:7] == model) == (label == "target") for model, test, label in trials)
+
+
+def test_a_voice_depends_on_the_seed_and_not_on_the_size_of_the_corpus(trained, tmp_path):
+    small = ["--speakers", 6, "--utterances", 3, "--seconds", 4]
+    svtool("make-voices", tmp_path / "same", *small)
+    svtool("make-voices", tmp_path / "reseeded", *small, "--seed", 1)
+    recording = "wav/voice05-02.wav"
+    expected = (trained / recording).read_bytes()
+    assert (tmp_path / "same" / recording).read_bytes() == expected
+    assert (tmp_path / "reseeded" / recording).read_bytes() != expected

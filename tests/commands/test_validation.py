@@ -1,3 +1,5 @@
+"""validate-data, alone and in a recipe."""
+
 import json
 import shutil
 
@@ -22,29 +24,29 @@ def test_every_problem_is_found_in_one_pass_and_fixed_in_a_copy(trained, tmp_pat
     files = {path.stem: path for path in tmp_path.iterdir()}
     files["z-copy"] = files.pop("copy")
     write(tmp_path / "data/wav.scp", "".join(f"{name} {path}\n" for name, path in files.items()))
-    speakers = dict.fromkeys(files.keys() - {"anonymous"} | {"ghost"}, "a") | {"disputed2": "b"}
+    speakers = {name: "a" for name in files if name != "anonymous"}
+    speakers["ghost"] = "a"
+    speakers["disputed2"] = "b"
     write(
         tmp_path / "data/utt2spk",
         "".join(f"{name} {speaker}\n" for name, speaker in speakers.items()),
     )
 
     status, out, _ = attempt("validate-data", tmp_path / "data", "--json")
-    found = json.loads(out)
+    report = json.loads(out)
     expected = {
         "z-copy": "duplicate of good",
         "anonymous": "no speaker",
         "empty": "empty",
         "cut": "truncated",
-    }
-    expected |= {
         "junk": "unreadable",
         "ghost": "no audio",
         "disputed1": "another speaker",
         "disputed2": "another speaker",
     }
-    assert status == 1 and {row["id"] for row in found["problems"]} == expected.keys()
-    assert all(expected[row["id"]] in row["problem"] for row in found["problems"])
-    assert found["mixed_rates"] and found["sample_rates"] == {"16000 Hz": 1, "8000 Hz": 1}
+    assert status == 1 and {row["id"] for row in report["problems"]} == expected.keys()
+    assert all(expected[row["id"]] in row["problem"] for row in report["problems"])
+    assert report["mixed_rates"] and report["sample_rates"] == {"16000 Hz": 1, "8000 Hz": 1}
 
     svtool("validate-data", tmp_path / "data", "--fix", tmp_path / "clean")
     assert [u.id for u in read_data(tmp_path / "clean")] == ["good", "narrow"]

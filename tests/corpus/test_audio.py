@@ -1,6 +1,6 @@
 """Audio as users have it, through extract-mfcc."""
 
-import os
+import re
 import struct
 import sys
 
@@ -16,12 +16,14 @@ PLAIN = ["--vad", "none", "--cmn", "none", "--delta-order", 0]
 
 
 def extracted(folder, *options):
+    """The features of each utterance in the folder, and the log of their extraction."""
     log = svtool("extract-mfcc", folder, folder.parent / "feats.h5", *options)
     return features(folder.parent / "feats.h5"), log
 
 
 @pytest.fixture
 def data(tmp_path, speech):
+    """A folder with the speech as clean.wav."""
     save(tmp_path / "data/clean.wav", speech)
     return tmp_path / "data"
 
@@ -37,10 +39,10 @@ def test_lossless_formats_give_the_same_features(data, speech):
             subtype=subtype,
             format=container,
         )
-    found, _ = extracted(data)
-    assert len(found) == 9
-    for frames in found.values():
-        assert_array_equal(frames, found["clean"])
+    feats, _ = extracted(data)
+    assert len(feats) == 9
+    for frames in feats.values():
+        assert_array_equal(frames, feats["clean"])
 
 
 def test_lossy_formats_are_read(data, speech):
@@ -49,20 +51,20 @@ def test_lossy_formats_are_read(data, speech):
         save(data / f"{subtype}.wav", speech, subtype=subtype)
     for ending in ("MP3", "opus", "M4A", "ogg", "aac", "webm"):
         process("ffmpeg", "-v", "error", "-i", data / "clean.wav", data / f"{ending}.{ending}")
-    found, _ = extracted(data, *PLAIN)
-    assert len(found) == 11
-    for frames in found.values():
-        assert len(frames) == pytest.approx(len(found["clean"]), abs=16)
-        assert frames[:, 0].max() == pytest.approx(found["clean"][:, 0].max(), abs=0.5)
+    feats, _ = extracted(data, *PLAIN)
+    assert len(feats) == 11
+    for frames in feats.values():
+        assert len(frames) == pytest.approx(len(feats["clean"]), abs=16)
+        assert frames[:, 0].max() == pytest.approx(feats["clean"][:, 0].max(), abs=0.5)
 
 
 def shortened(samples):
     """A SPHERE file in shorten's format 2, with no prediction: each sample in a Rice code."""
 
     def rice(value, width):
-        return (
-            "0" * (value >> width) + "1" + (format(value % 2**width, f"0{width}b") if width else "")
-        )
+        high_bits = "0" * (value >> width) + "1"
+        low_bits = format(value % 2**width, f"0{width}b") if width else ""
+        return high_bits + low_bits
 
     def number(value):
         return rice(value.bit_length(), 2) + rice(value, value.bit_length())
@@ -91,8 +93,8 @@ def test_shorten_sphere_needs_ffmpeg_and_says_so(data, speech, monkeypatch):
     require_program("ffmpeg")
     save(data / "clean.wav", speech[:25600])
     write(data / "short.sph", shortened(speech[:25600]))
-    found, _ = extracted(data)
-    assert_array_equal(found["short"], found["clean"])
+    feats, _ = extracted(data)
+    assert_array_equal(feats["short"], feats["clean"])
     monkeypatch.setenv("PATH", "")
     assert "needs the ffmpeg program" in refusal("extract-mfcc", data, data.parent / "feats.h5")
 
@@ -100,16 +102,17 @@ def test_shorten_sphere_needs_ffmpeg_and_says_so(data, speech, monkeypatch):
 def test_a_playlist_in_disguise_opens_no_other_file(data):
     require_program("ffmpeg")
     write(data / "list.aac", "ffconcat version 1.0\nfile clean.wav\n")
-    found, _ = extracted(data, "--max-skipped", 0.5)
-    assert list(found) == ["clean"]
+    feats, _ = extracted(data, "--max-skipped", 0.5)
+    assert list(feats) == ["clean"]
 
 
 @pytest.mark.parametrize("length", [0, 0xFFFFFFFF, 0x7FFFF000])
 def test_a_wav_from_a_pipe_gives_all_its_samples(data, length):
-    whole, field = (data / "clean.wav").read_bytes(), struct.pack("<I", length)
+    whole = (data / "clean.wav").read_bytes()
+    field = struct.pack("<I", length)  # for both the file's length and that of its samples
     write(data / "piped.wav", whole[:4] + field + whole[8:40] + field + whole[44:])
-    found, _ = extracted(data)
-    assert_array_equal(found["piped"], found["clean"])
+    feats, _ = extracted(data)
+    assert_array_equal(feats["piped"], feats["clean"])
 
 
 def test_unusable_recordings_are_skipped_with_their_reasons(data, speech):
@@ -127,22 +130,26 @@ def test_unusable_recordings_are_skipped_with_their_reasons(data, speech):
         "none": "no samples",
         "zeros": "silent",
         "offset": "silent",
+        "nan": "NaN",
+        "junk": "unreadable",
+        "nothing": "empty",
+        "gone": "No such file",
     }
-    reasons |= {"nan": "NaN", "junk": "unreadable", "nothing": "empty", "gone": "No such file"}
-    for ending, container in {
+    containers = {
         "wav": "WAV",
         "flac": "FLAC",
         "sph": "NIST",
         "aiff": "AIFF",
         "ogg": "OGG",
         "rf64": "RF64",
-    }.items():
+    }
+    for ending, container in containers.items():
         path = save(data / f"cut-{ending}.{ending}", speech, format=container)
         write(path, path.read_bytes()[: path.stat().st_size * 2 // 3])
         reasons[f"cut-{ending}"] = "truncated"
-    found, log = extracted(data, "--max-skipped", 1)
+    feats, log = extracted(data, "--max-skipped", 1)
     skipped = svtool("info", data.parent / "feats.h5", "--json")["skipped"]
-    assert list(found) == ["clean"] and skipped.keys() == reasons.keys()
+    assert list(feats) == ["clean"] and skipped.keys() == reasons.keys()
     for name, reason in reasons.items():
         assert reason in skipped[name] and f"Skipped {name}: {skipped[name]}" in log
 
@@ -162,17 +169,12 @@ def test_mixed_rates_are_resampled_and_counted(data, speech):
         save(
             data / f"{rate}.wav", soxr.resample(speech / 32768, 16000, rate), rate, subtype="FLOAT"
         )
-    found, log = extracted(data, *PLAIN, "--high-freq", 7000)
-    assert (
-        "1 from 8000 Hz, 1 from 44100 Hz, 1 from 48000 Hz" in log
-        and "1 recordings are narrow-band" in log
-    )
-    assert found["8000"].shape == found["clean"].shape
-    assert (
-        np.abs(found["44100"] - found["clean"]).mean()
-        < 0.02
-        > np.abs(found["48000"] - found["clean"]).mean()
-    )
+    feats, log = extracted(data, *PLAIN, "--high-freq", 7000)
+    assert "1 from 8000 Hz, 1 from 44100 Hz, 1 from 48000 Hz" in log
+    assert "1 recordings are narrow-band" in log
+    assert feats["8000"].shape == feats["clean"].shape
+    for name in ("44100", "48000"):
+        assert np.abs(feats[name] - feats["clean"]).mean() < 0.02
 
 
 def test_two_microphones_on_one_voice_are_mixed_down(data, speech):
@@ -184,17 +186,16 @@ def test_two_microphones_on_one_voice_are_mixed_down(data, speech):
     )
     for name, other in {"same": voice, "inverted": -voice, "dead": 0 * voice, "far": far}.items():
         save(data / f"{name}.wav", np.column_stack([voice, other]), subtype="FLOAT")
-    found, _ = extracted(data, *PLAIN)
+    feats, _ = extracted(data, *PLAIN)
     for name in ("same", "inverted", "dead"):
-        assert_allclose(found[name], found["clean"], atol=1e-3)
-    assert np.corrcoef(found["far"][:, 0], found["clean"][:, 0])[0, 1] > 0.9
+        assert_allclose(feats[name], feats["clean"], atol=1e-3)
+    assert np.corrcoef(feats["far"][:, 0], feats["clean"][:, 0])[0, 1] > 0.9
 
 
 def test_the_sides_of_a_call_must_be_named(tmp_path, speech):
-    data, sides = (
-        tmp_path / "data",
-        np.column_stack([np.r_[speech, 0 * speech], np.r_[0 * speech, speech[::-1]]]),
-    )
+    data = tmp_path / "data"
+    silence = np.zeros_like(speech)
+    sides = np.column_stack([np.r_[speech, silence], np.r_[silence, speech[::-1]]])
     save(data / "s/call.wav", sides)
     assert "--channel" in refusal("extract-mfcc", data, tmp_path / "feats.h5")
     each, _ = extracted(data, "--channel", "each")
@@ -217,8 +218,8 @@ def test_a_command_runs_only_when_allowed(data, tmp_path):
     assert "--allow-commands" in refusal("extract-mfcc", data, tmp_path / "feats.h5")
     svtool("subset-data", data, tmp_path / "copy", "--per-speaker", 5)
     assert not (tmp_path / "ran").exists()
-    found, _ = extracted(tmp_path / "copy", "--allow-commands")
-    assert_array_equal(found["piped"], found["clean"])
+    feats, _ = extracted(tmp_path / "copy", "--allow-commands")
+    assert_array_equal(feats["piped"], feats["clean"])
     write(data / "wav.scp", "piped ls /no/such/thing | cat |\n")
     assert "No such file" in refusal(
         "extract-mfcc", data, tmp_path / "feats.h5", "--allow-commands"
@@ -242,24 +243,26 @@ def test_hidden_files_are_not_audio_and_odd_names_are_kept(data, speech):
     assert "also an input" in refusal("extract-mfcc", data, data / "clean.wav")
 
 
+def peak_memory(*arguments):
+    """The most bytes that a command holds at once, in a process of its own."""
+    code = "import sys, svtool.cli.main as m; m.run(sys.argv[1:]); print(open('/proc/self/status').read())"
+    status = process(sys.executable, "-c", code, *arguments).stdout
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("cmn", ["utterance", "sliding"])
 def test_a_long_recording_takes_the_memory_of_a_short_one_plus_its_features(
-    data, tmp_path, speech, cmn
+    tmp_path, synthetic_speech, cmn
 ):
-    code = "import sys, svtool.cli.main as m; m.run(sys.argv[1:]); print(open('/proc/self/status').read())"
-
-    def peak():
-        given = "extract-mfcc", data, tmp_path / "feats.h5", "--vad", "none", "--cmn", cmn
-        return 1024 * int(
-            process(sys.executable, "-c", code, *given).stdout.split("VmHWM:")[1].split()[0]
-        )
-
-    if sys.platform != "linux":
-        pytest.skip("reads /proc")
-    short = min(peak(), peak())
-    with soundfile.SoundFile(data / "clean.wav", "w", 16000, 1) as file:
-        for _ in range(3 * 3600 * 16000 // len(speech)):
-            file.write(speech)
-    assert peak() < short + 1.25 * os.path.getsize(tmp_path / "feats.h5")
-    for path in (data / "clean.wav", tmp_path / "feats.h5"):
-        path.unlink()
+    recording = save(tmp_path / "data/speech.wav", synthetic_speech)
+    archive = tmp_path / "feats.h5"
+    command = ["extract-mfcc", recording.parent, archive, "--vad", "none", "--cmn", cmn]
+    # The first run may have to compile the kernels.
+    short_peak = min(peak_memory(*command), peak_memory(*command))
+    with soundfile.SoundFile(recording, "w", 16000, 1) as file:
+        for _ in range(3 * 3600 * 16000 // len(synthetic_speech)):
+            file.write(synthetic_speech)
+    assert peak_memory(*command) < short_peak + 1.25 * archive.stat().st_size
+    recording.unlink()
+    archive.unlink()

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -27,6 +26,7 @@ from tests.support import attempt, refusal, scores, svtool, write
 
 
 def joined(separator, ending="\n"):
+    """A form: a function from a header and rows to a list's text. This one omits the header."""
     return lambda header, rows: "".join(separator.join(row) + ending for row in rows)
 
 
@@ -42,18 +42,18 @@ FORMS = {
     "commas": joined(","),
     "commas and spaces": joined(", "),
     "semicolons": joined(";", ";;\n;;\n"),
-    "mark": lambda h, rows: "\ufeff" + joined(" ")(h, rows).rstrip(),
-    "comments": lambda h, rows: "# a, b; c\n\n" + joined(" ", "\n\n  # why\n")(h, rows),
+    "mark": lambda header, rows: "\ufeff" + joined(" ")(header, rows).rstrip(),
+    "comments": lambda header, rows: "# a, b; c\n\n" + joined(" ", "\n\n  # why\n")(header, rows),
     "header": with_header(joined(" ")),
     "header and tabs": with_header(joined("\t")),
-    "title": lambda h, rows: "sep=,\nMy list,,\n" + joined(", ")(h, [h, *rows]),
+    "title": lambda header, rows: "sep=,\nMy list,,\n" + joined(", ")(header, [header, *rows]),
     "quoted header": with_header(
-        lambda h, rows: joined(",")(h, [[f'"{f}"' for f in row] for row in rows])
+        lambda header, rows: joined(",")(header, [[f'"{f}"' for f in row] for row in rows])
     ),
     "other column order": with_header(
-        lambda h, rows: joined(";")(h, [["x", *row[::-1]] for row in rows])
+        lambda header, rows: joined(";")(header, [["x", *row[::-1]] for row in rows])
     ),
-    "repeated and reversed": lambda h, rows: joined(" ")(h, rows[::-1] + rows),
+    "repeated and reversed": lambda header, rows: joined(" ")(header, rows[::-1] + rows),
 }
 DIRECTORY = {
     "wav.scp": (["ID", "Path"], [["r1", "/my audio/é 1.wav"], ["007", "/b.wav"]]),
@@ -90,22 +90,18 @@ def test_trials_and_scores_read_the_same_in_any_form(tmp_path, form):
                 ["enrol", "test", name], [[*p, v] for p, v in zip(pairs, values, strict=True)]
             ),
         )
-    found = svtool("eval-eer", tmp_path / "Score", tmp_path / "Label", "--json")
-    assert (found["eer"], found["targets"], found["nontargets"]) == (0.25, 2, 2)
+    result = svtool("eval-eer", tmp_path / "Score", tmp_path / "Label", "--json")
+    assert (result["eer"], result["targets"], result["nontargets"]) == (0.25, 2, 2)
 
 
 @pytest.mark.parametrize("first", [True, False])
 @pytest.mark.parametrize("words", ["1/0", "Target/NONTARGET", "tgt/imp", "TRUE/false"])
 def test_labels_come_first_or_last_in_any_words(tmp_path, words, first):
-    rows = [
-        [label, a, b] if first else [a, b, label]
-        for label, (a, b) in zip(words.split("/"), ("ab", "ac"), strict=True)
-    ]
-    trials = read_trials(write(tmp_path / "trials", joined(" ")(None, rows)))
-    assert trials.targets.tolist() == [True, False] and [trials.name(0), trials.name(1)] == [
-        "a b",
-        "a c",
-    ]
+    target, nontarget = words.split("/")
+    text = f"{target} a b\n{nontarget} a c\n" if first else f"a b {target}\na c {nontarget}\n"
+    trials = read_trials(write(tmp_path / "trials", text))
+    assert trials.targets.tolist() == [True, False]
+    assert [trials.name(0), trials.name(1)] == ["a b", "a c"]
 
 
 @pytest.mark.parametrize(
@@ -166,14 +162,13 @@ def test_ids_written_as_paths_match_where_that_is_unambiguous():
 
 
 def test_a_trial_with_no_vector_is_never_dropped(trained, tmp_path):
-    given = "score", trained / "eval.ivector.h5", tmp_path / "trials", tmp_path / "scores"
+    command = "score", trained / "eval.ivector.h5", tmp_path / "trials", tmp_path / "scores"
     write(tmp_path / "trials", "wav/voice02-00.wav voice02-01\nvoice02-00 voice02-01\n")
-    svtool(*given)
-    assert (tmp_path / "scores").read_text().startswith("wav/voice02-00.wav ") and np.ptp(
-        scores(tmp_path / "scores")
-    ) == 0
+    svtool(*command)
+    assert (tmp_path / "scores").read_text().startswith("wav/voice02-00.wav ")
+    assert np.ptp(scores(tmp_path / "scores")) == 0
     write(tmp_path / "trials", "voice02-00 voice02-01\nvoice02-00 lost\n")
-    message = refusal(*given)
+    message = refusal(*command)
     assert "1 of the 2 ids" in message and "lost" in message and "look like voice02-00" in message
 
 
@@ -217,41 +212,35 @@ def test_any_list_gives_a_result_or_our_own_error(tmp_path, text, name):
     path.unlink()
 
 
+DISTINCT_IDS = st.lists(IDS, min_size=1, max_size=5, unique=True)
+SPANS = st.sampled_from([{}, {"start": 0.25}, {"end": 3.5, "channel": 1}])
+
+
 @REUSING
-@given(st.lists(IDS, min_size=1, max_size=5, unique=True), st.data())
-def test_what_is_written_reads_back_equal(tmp_path, ids, data):
-    spans = st.sampled_from([{}, {"start": 0.25}, {"end": 3.5, "channel": 1}])
-    utterances = [
-        Utterance(
-            n,
-            data.draw(IDS),
-            Audio(f"/{data.draw(IDS)}.wav", **data.draw(spans)),
-            "f",
-            data.draw(IDS),
+@given(DISTINCT_IDS, st.data())
+def test_a_data_directory_reads_back_equal(tmp_path, ids, data):
+    utterances = []
+    for name in sorted(ids):
+        audio = Audio(os.path.abspath(f"/{data.draw(IDS)}.wav"), **data.draw(SPANS))
+        utterances.append(
+            Utterance(name, data.draw(IDS), audio, gender="f", session=data.draw(IDS))
         )
-        for n in sorted(ids)
-    ]
-    utterances = [
-        replace(u, audio=replace(u.audio, location=os.path.abspath(u.audio.location)))
-        for u in utterances
-    ]
     write_data(tmp_path, utterances)
     assert read_data(tmp_path) == utterances
 
+
+@REUSING
+@given(DISTINCT_IDS, st.data())
+def test_trials_and_scores_read_back_equal(tmp_path, ids, data):
     rows = np.arange(len(ids))
-    trials, values = (
-        Trials(ids, ids[::-1], rows, rows, rows % 2 == 0),
-        np.array([data.draw(st.floats(-1e9, 1e9, width=32)) for _ in ids]),
-    )
+    trials = Trials(ids, ids[::-1], rows, rows, targets=rows % 2 == 0)
+    values = np.array([data.draw(st.floats(-1e9, 1e9, width=32)) for _ in ids])
     write_trials(tmp_path / "trials", trials)
     write_text_scores(tmp_path / "scores", trials, values)
-    labelled, (scored, found) = (
-        read_trials(tmp_path / "trials"),
-        read_text_scores(tmp_path / "scores"),
-    )
-    assert (
-        (labelled.enrol_ids, labelled.test_ids)
-        == (scored.enrol_ids, scored.test_ids)
-        == (ids, ids[::-1])
-    )
-    assert (labelled.targets == trials.targets).all() and found == pytest.approx(values, rel=1e-7)
+
+    labelled = read_trials(tmp_path / "trials")
+    scored, read_values = read_text_scores(tmp_path / "scores")
+    assert labelled.enrol_ids == scored.enrol_ids == ids
+    assert labelled.test_ids == scored.test_ids == ids[::-1]
+    assert (labelled.targets == trials.targets).all()
+    assert read_values == pytest.approx(values, rel=1e-7)

@@ -1,3 +1,5 @@
+"""Corpora in the layouts in which they are distributed."""
+
 import gzip
 import shutil
 
@@ -42,11 +44,9 @@ def test_voxceleb_gives_the_official_trials(tmp_path, layout):
         name: {u.speaker for u in read_data(tmp_path / "data" / name)}
         for name in ("test", "ubm", "train")
     }
-    assert (
-        len(speakers["test"]) == 40
-        and len(speakers["ubm"]) == 3
-        and speakers["train"] == {"id10001", "id10002"}
-    )
+    assert len(speakers["test"]) == 40
+    assert len(speakers["ubm"]) == 3
+    assert speakers["train"] == {"id10001", "id10002"}
     assert read_data(tmp_path / "data/test")[0].gender == "f"
 
 
@@ -74,10 +74,32 @@ def test_a_pattern_or_a_table_labels_another_layout(tmp_path, corpus):
         tmp_path / "table.csv",
         "path,speaker,session\n" + "".join("{},{},{}\n".format(*f) for f in files),
     )
-    for how in (["--table", table], ["--pattern", r"day (?P<session>\d+)/(?P<speaker>\w+)"]):
-        svtool("prepare", corpus, tmp_path / "root", tmp_path / how[0], "--train-sessions", 2, *how)
-        assert [(u.id, u.speaker) for u in read_data(tmp_path / how[0] / "test")] == [
-            ("day 10/a", "a"),
-            ("day 10/b", "b"),
-        ]
-        assert len(read_data(tmp_path / how[0] / "train")) == 4
+    labellings = {"--table": table, "--pattern": r"day (?P<session>\d+)/(?P<speaker>\w+)"}
+    for flag, value in labellings.items():
+        out = tmp_path / flag
+        svtool("prepare", corpus, tmp_path / "root", out, "--train-sessions", 2, flag, value)
+        tested = [(u.id, u.speaker) for u in read_data(out / "test")]
+        assert tested == [("day 10/a", "a"), ("day 10/b", "b")]
+        assert len(read_data(out / "train")) == 4
+
+
+def test_sre08_joins_its_index_with_its_key_and_enrolments(tmp_path):
+    root = tmp_path / "root"
+    write(root / "call1.sph", b"")
+    write(root / "call2.sph", b"")
+    write(root / "short2.trn", "100 f call1.sph:B\n")
+    write(root / "short2-short3.ndx", "100 f call2.sph:A\n100 f call2.sph:B\n")
+    key = "100,call2,a,target,N,N,N,N,N,Y,Y,N\n100,call2,b,nontarget,N,N,N,N,N,N,N,N\n"
+    write(root / "short2-short3.trial.key", key)
+
+    out = tmp_path / "data"
+    svtool("prepare", "sre08", root, out)
+    assert (out / "f/short2/models").read_text() == "100 call1-B\n"
+    assert (out / "f/short3/trials").read_text() == "100 call2-A target\n100 call2-B nontarget\n"
+    assert (out / "short3.conditions").read_text().splitlines() == [
+        "100 call2-A female condition6 condition7 tel-tel",
+        "100 call2-B female tel-itv",
+    ]
+    assert [u.audio.channel for u in read_data(out / "f/short3")] == [0, 1]
+    (root / "call1.sph").unlink()
+    assert "1 segments of the lists have no audio" in refusal("prepare", "sre08", root, out)
