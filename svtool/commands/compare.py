@@ -9,16 +9,21 @@ from svtool.evaluation.options import DetectionOptions
 from svtool.options import option
 from svtool.paths import PathLike
 
+FEWEST_REPLICATES = 100
+
 
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions(DetectionOptions):
+    """Options of `compare`."""
+
     identification: bool = option(
         False, "The files are rankings from `classify`, and KEY gives the speakers."
     )
 
     def check(self) -> None:
-        if self.bootstrap < 100:
-            raise SvtoolError("--bootstrap must be at least 100 for a comparison.")
+        """Refuses a bootstrap too small to give a useful p-value."""
+        if self.bootstrap < FEWEST_REPLICATES:
+            raise SvtoolError(f"--bootstrap must be at least {FEWEST_REPLICATES} for a comparison.")
 
 
 @command(
@@ -28,36 +33,42 @@ class CompareOptions(DetectionOptions):
 def compare(
     first: PathLike, second: PathLike, key: PathLike, options: CompareOptions = CompareOptions()
 ) -> dict[str, Any]:
-    """Whether two systems differ on the same trials, by the paper's test and by a bootstrap."""
-    from svtool.evaluation import significance
-    from svtool.evaluation.detection import Roc
-    from svtool.pipeline.evaluation import Key
+    """Tests whether two systems differ, by a bootstrap and by Jiang and Leung's test.
+
+    Args:
+        first: One system's score file or, with `options.identification`, its ranking.
+        second: The other system's.
+        key: The labelled trial list or, with `options.identification`, the true speakers.
+        options: The task and the bootstrap.
+
+    Returns:
+        The EER or accuracy of the `first` and `second` systems and their `difference`, each with
+        an interval; the p-values of `bootstrap_over_speakers` and `paper_test`; and the `better`
+        system's file, or None if the bootstrap finds no significant difference.
+    """
+    from svtool.evaluation.significance import compare_estimates
 
     if options.identification:
-        from svtool.pipeline.classification import Outcome
+        from svtool.pipeline.classification import LabelledRanking
 
-        name, outcomes = "accuracy", [Outcome.read(path, key) for path in (first, second)]
-        rates, count = [float(o.correct().mean()) for o in outcomes], len(outcomes[0].truth)
-        replicates = [outcome.replicates(options) for outcome in outcomes]
+        first_ranking = LabelledRanking.read(first, key)
+        second_ranking = LabelledRanking.read(second, key)
+        first_accuracy = first_ranking.accuracy_estimate(options)
+        second_accuracy = second_ranking.accuracy_estimate(options)
+        utterances = len(first_ranking.true_speakers)
+        result = compare_estimates("accuracy", first_accuracy, second_accuracy, utterances)
+        better = second if first_accuracy.rate < second_accuracy.rate else first
     else:
-        name, labelled = "eer", Key.read(key)
-        scores, count = [labelled.scores(path) for path in (first, second)], len(labelled.trials)
-        rates = [Roc.of(own, labelled.targets).eer for own in scores]
-        replicates = [labelled.replicates(own, options)["eer"] for own in scores]
-    bootstrap = significance.paired_test(*replicates)
-    better = (first, second)[(rates[0] < rates[1]) == options.identification]
-    measured = zip(
-        ("first", "second", "difference"),
-        [*rates, rates[0] - rates[1]],
-        [*replicates, replicates[0] - replicates[1]],
-        strict=True,
-    )
-    return {
-        **{
-            title: {name: rate, f"{name}_interval": significance.interval(own)}
-            for title, rate, own in measured
-        },
-        "bootstrap_over_speakers": bootstrap,
-        "paper_test": significance.proportions_test(rates[0], rates[1], count) | {"trials": count},
-        "better": str(better) if bootstrap["significant"] else None,
-    }
+        from svtool.pipeline.evaluation import Key
+
+        labelled = Key.read(key)
+        first_scores = labelled.scores(first)
+        second_scores = labelled.scores(second)
+        first_eer = labelled.eer_estimate(first_scores, options)
+        second_eer = labelled.eer_estimate(second_scores, options)
+        result = compare_estimates("eer", first_eer, second_eer, len(labelled.trials))
+        better = first if first_eer.rate < second_eer.rate else second
+
+    is_significant = result["bootstrap_over_speakers"]["significant"]
+    result["better"] = str(better) if is_significant else None
+    return result

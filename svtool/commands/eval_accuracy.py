@@ -1,6 +1,5 @@
 """Print the accuracy of identification, and the confusions."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,8 @@ from svtool.paths import PathLike
 
 @dataclass(frozen=True, kw_only=True)
 class AccuracyOptions(Bootstrap):
+    """Options of `eval-accuracy`."""
+
     top: int = option(5, "Give the top-k accuracy up to this k.", low=1)
     confusions: int = option(10, "List this many of the commonest confusions.", low=0)
 
@@ -23,25 +24,30 @@ class AccuracyOptions(Bootstrap):
 def eval_accuracy(
     ranking: PathLike, labels: PathLike, options: AccuracyOptions = AccuracyOptions()
 ) -> dict[str, Any]:
-    """The share of utterances whose speaker is ranked first or in the first k, and the confusions."""
-    from svtool.evaluation.significance import interval
-    from svtool.pipeline.classification import Outcome
+    """The accuracy of closed-set identification, and its commonest confusions.
 
-    outcome = Outcome.read(ranking, labels)
-    result: dict[str, Any] = {"accuracy": float(outcome.correct().mean())}
+    Args:
+        ranking: Each utterance's likeliest speakers, as `classify` writes them.
+        labels: The true speakers: utt2spk, a data directory or an archive.
+        options: The bootstrap, and how much to list.
+
+    Returns:
+        `accuracy` with its interval, `top_K_accuracy` for each K that the ranking allows, the
+        numbers of `trials` and `speakers`, and the `confusions`.
+    """
+    from svtool.pipeline.classification import LabelledRanking
+
+    labelled = LabelledRanking.read(ranking, labels)
     if options.bootstrap:
-        result["accuracy_interval"] = interval(outcome.replicates(options))
-    for top in range(2, min(options.top, *map(len, outcome.ranked)) + 1):
-        result[f"top_{top}_accuracy"] = float(outcome.correct(top).mean())
-    wrong = Counter(
-        (a, b[0]) for a, b in zip(outcome.truth, outcome.ranked, strict=True) if a != b[0]
-    )
-    confusions = [
-        {"speaker": a, "taken_for": b, "times": n}
-        for (a, b), n in wrong.most_common(options.confusions)
+        result = labelled.accuracy_estimate(options).as_json("accuracy")
+    else:
+        result = {"accuracy": labelled.accuracy()}
+    for top in range(2, min(options.top, labelled.depth) + 1):
+        result[f"top_{top}_accuracy"] = labelled.accuracy(top)
+    result["trials"] = len(labelled.true_speakers)
+    result["speakers"] = len(set(labelled.true_speakers))
+    result["confusions"] = [
+        {"speaker": speaker, "taken_for": taken_for, "times": times}
+        for (speaker, taken_for), times in labelled.confusions().most_common(options.confusions)
     ]
-    return result | {
-        "trials": len(outcome.truth),
-        "speakers": len(set(outcome.truth)),
-        "confusions": confusions,
-    }
+    return result

@@ -4,22 +4,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from svtool.commands.declaration import command
-from svtool.evaluation.options import DetectionOptions
-from svtool.options import input_file, option
+from svtool.evaluation.options import DetectionOptions, bootstrap_option
+from svtool.options import input_file
 from svtool.paths import PathLike
 
 
 @dataclass(frozen=True, kw_only=True)
 class EerOptions(DetectionOptions):
+    """Options of `eval-eer`."""
+
     conditions: PathLike | None = input_file(
         "Also by the lines `enrol test condition ...` of this list."
     )
     genders: PathLike | None = input_file(
         "Also by the enrolment's gender, from a data directory or a list.", "DATA"
     )
-    bootstrap: int = option(
-        0, "Resamplings of the speakers, for 95 % intervals.", low=0, high=10**6, metavar="N"
-    )
+    bootstrap: int = bootstrap_option(0)
 
 
 @command(
@@ -29,22 +29,32 @@ class EerOptions(DetectionOptions):
 def eval_eer(
     scores: PathLike, trials: PathLike, options: EerOptions = EerOptions()
 ) -> dict[str, Any]:
-    """The equal error rate and the least detection cost, with their thresholds."""
-    from svtool.arrays import Flags
+    """The equal error rate, the detection costs and Cllr of a score file.
+
+    Args:
+        scores: The score file. Scores of trials that are not in the list are ignored.
+        trials: The labelled trial list.
+        options: The costs, the bootstrap, and the conditions to evaluate apart.
+
+    Returns:
+        The metrics (rates as fractions), their thresholds, the numbers of trials and the operating
+        point. With `genders` or `conditions` among the options, `conditions` has a row for each.
+    """
     from svtool.corpus.conditions import by_condition, by_gender
-    from svtool.pipeline.evaluation import BY_CONDITION, Key
+    from svtool.pipeline.evaluation import Key
 
     key = Key.read(trials)
-    groups: dict[str, Flags] = {}
+    conditions = {}
     if options.genders:
-        groups |= by_gender(key.trials, trials, options.genders)
+        conditions.update(by_gender(key.trials, trials, options.genders))
     if options.conditions:
-        groups |= by_condition(key.trials, trials, options.conditions)
-    values, rows = key.scores(scores), []
-    result = key.metrics(values, options) | options.operating_point
-    for name, chosen in groups.items():
-        part = Key(trials, key.trials[chosen].compact(), key.targets[chosen])
-        counts = {"targets": int(part.targets.sum()), "nontargets": int((~part.targets).sum())}
-        found = part.metrics(values[chosen], options) if all(counts.values()) else counts
-        rows.append({"condition": name, **{k: found.get(k) for k in result if k in BY_CONDITION}})
-    return result | {"conditions": rows} if rows else result
+        conditions.update(by_condition(key.trials, trials, options.conditions))
+
+    trial_scores = key.scores(scores)
+    result = key.metrics(trial_scores, options) | options.operating_point
+    if conditions:
+        result["conditions"] = [
+            {"condition": name} | key.condition_metrics(trial_scores, in_condition, options)
+            for name, in_condition in conditions.items()
+        ]
+    return result

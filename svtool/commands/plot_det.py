@@ -13,6 +13,8 @@ from svtool.paths import PathLike
 
 @dataclass(frozen=True, kw_only=True)
 class DetOptions(Costs):
+    """Options of `plot-det`."""
+
     label: tuple[str, ...] = option(
         (), "A system's name; once for each score file. Default: its path."
     )
@@ -26,21 +28,32 @@ class DetOptions(Costs):
 def plot_det(
     scores: Sequence[PathLike], trials: PathLike, plot: PathLike, options: DetOptions = DetOptions()
 ) -> None:
-    """Draws the DET curves of several systems, as PNG, PDF or SVG by the output's name."""
+    """Draws the DET curves of several systems in one plot.
+
+    Args:
+        scores: A score file for each system.
+        trials: The labelled trial list.
+        plot: The file to write: PNG, PDF or SVG, by its suffix.
+        options: The systems' names, and the costs at which minDCF is marked.
+    """
     from svtool.evaluation.det import draw_det
     from svtool.evaluation.detection import Roc
     from svtool.evaluation.plotting import encoded, new_figure
     from svtool.output import write_bytes
     from svtool.pipeline.evaluation import Key
 
-    if (file_format := Path(plot).suffix[1:].lower()) not in ("png", "pdf", "svg"):
+    file_format = Path(plot).suffix.removeprefix(".").lower()
+    if file_format not in ("png", "pdf", "svg"):
         raise SvtoolError(f"The plot's name must end in .png, .pdf or .svg; {plot} does not.")
-    if len(set(names := options.label or list(map(str, scores)))) != len(scores):
+    labels = options.label or [str(path) for path in scores]
+    if len(set(labels)) != len(scores):
         raise SvtoolError("Each score file needs a --label of its own.")
-    key, figure = Key.read(trials), new_figure(width=6.4, height=6.4)
+
+    key = Key.read(trials)
     curves = {
-        name: Roc.of(key.scores(path), key.targets)
-        for name, path in zip(names, scores, strict=True)
+        label: Roc.of(key.scores(path), key.targets)
+        for label, path in zip(labels, scores, strict=True)
     }
+    figure = new_figure(width=6.4, height=6.4)
     draw_det(figure.axes[0], curves, options)
     write_bytes(plot, encoded(figure, file_format))

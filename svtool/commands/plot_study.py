@@ -13,19 +13,28 @@ from svtool.paths import PathLike
     example="exp/results.tsv exp/figures",
 )
 def plot_study(results: PathLike, out: PathLike) -> None:
-    """Writes the first paper's figures, and summary.md, into a folder."""
-    from svtool.evaluation import study
-    from svtool.evaluation.plotting import encoded
-    from svtool.output import write_bytes, write_text
-    from svtool.pipeline.results import _read_results
+    """Draws the figures of Jiang and Leung's study, and summarises it.
 
-    table = _read_results(results)
+    Args:
+        results: A table that `tabulate` wrote, with systems named like `gsv-plda-beta0.1`,
+            `ivector-plda-iter3` or `mfalv-components64`.
+        out: The folder for the PNG files and summary.md.
+    """
+    from svtool.evaluation.plotting import encoded
+    from svtool.evaluation.study_figures import study_figures
+    from svtool.evaluation.study_summary import study_summary
+    from svtool.output import write_bytes, write_text
+    from svtool.pipeline.results import read_results
+
+    table = read_results(results)
     try:
-        figures, summary = dict(study.figures(table)), study.summary(table)
+        figures = study_figures(table)
+        summary = study_summary(table)
     except KeyError as error:
         raise SvtoolError(f"{results} is incomplete: a system has no {error}.") from None
     if not figures:
         raise SvtoolError(f"{results} has no sweep. Its systems need names like gsv-plda-beta0.1.")
+
     for name, figure in figures.items():
         write_bytes(Path(out, f"{name}.png"), encoded(figure, "png"))
     write_text(Path(out, "summary.md"), summary)

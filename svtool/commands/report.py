@@ -12,6 +12,8 @@ from svtool.version import __version__
 
 @dataclass(frozen=True, kw_only=True)
 class ReportOptions(DetectionOptions):
+    """Options of `report`."""
+
     model: tuple[PathLike, ...] = input_file(
         "A model to describe; may be repeated.", "MODEL.h5", default=()
     )
@@ -27,33 +29,49 @@ class ReportOptions(DetectionOptions):
 def report(
     scores: PathLike, trials: PathLike, html: PathLike, options: ReportOptions = ReportOptions()
 ) -> None:
-    """Writes the metrics with their intervals, four plots, the worst trials and the provenance."""
+    """Writes the metrics with their intervals, four plots, the worst trials and the provenance.
+
+    Args:
+        scores: The score file.
+        trials: The labelled trial list.
+        html: The page to write. It needs no other file.
+        options: The costs, the bootstrap, the title, and the models to describe. A model is
+            refused if its lineage contradicts that of the scores.
+    """
     from svtool.archives import hdf5
     from svtool.archives.scores import read_scores
     from svtool.corpus.trials import scores_of
     from svtool.evaluation.report import page
     from svtool.output import write_text
     from svtool.pipeline.evaluation import Key
-    from svtool.pipeline.report import _digest, _facts
+    from svtool.pipeline.provenance import file_facts
 
-    key, (header, scored, values) = Key.read(trials), read_scores(scores)
-    values = scores_of(key.trials, trials, scored, values, scores)
+    key = Key.read(trials)
+    scores_header, scored_trials, all_scores = read_scores(scores)
+    trial_scores = scores_of(key.trials, trials, scored_trials, all_scores, scores)
+
     provenance = {
-        f"Scores: {Path(scores).name}": _digest(scores) | _facts(header),
-        f"Trials: {Path(trials).name}": _digest(trials),
+        f"Scores: {Path(scores).name}": file_facts(scores, scores_header),
+        f"Trials: {Path(trials).name}": file_facts(trials),
     }
-    for number, path in enumerate(options.model, 1):
-        hdf5.require_same_lineage(model := hdf5.read_header(path), path, header, scores)
-        provenance[f"Model {number}: {Path(path).name}"] = _digest(path) | _facts(model)
+    for number, model in enumerate(options.model, 1):
+        model_header = hdf5.read_header(model)
+        hdf5.require_same_lineage(model_header, model, scores_header, scores)
+        provenance[f"Model {number}: {Path(model).name}"] = file_facts(model, model_header)
     provenance["This report"] = {
         "svtool": __version__,
         "resamplings": options.bootstrap,
         "seed": options.seed,
     }
-    title, metrics = options.title or f"Report on {Path(scores).name}", key.metrics(values, options)
-    write_text(
-        html,
-        page(
-            title, values, key.targets, key.trials.name, metrics, provenance, options, options.worst
-        ),
+
+    text = page(
+        title=options.title or f"Report on {Path(scores).name}",
+        scores=trial_scores,
+        targets=key.targets,
+        trial_name=key.trials.name,
+        metrics=key.metrics(trial_scores, options),
+        provenance=provenance,
+        costs=options,
+        worst=options.worst,
     )
+    write_text(html, text)

@@ -10,97 +10,134 @@ from svtool.arrays import Flags, Floats
 from svtool.errors import SvtoolError
 from svtool.evaluation.options import Costs
 
-
-def _rates(targets: Floats, nontargets: Floats) -> tuple[Floats, Floats]:
-    """Miss and false-alarm rates with the threshold below each bin, and above the last."""
-    misses, rejections = (np.concatenate([[0], np.cumsum(bins)]) for bins in (targets, nontargets))
-    return misses / misses[-1], 1 - rejections / rejections[-1]
+# Keeps a division finite in a bin that has no trial of a class. That bin's weight is then zero.
+SHARE_FLOOR = 1e-300
 
 
 @dataclass(frozen=True)
 class Roc:
-    """How many trials of each class have each distinct score. Ties share one threshold."""
+    """A receiver operating characteristic, as the number of trials of each class in each bin.
 
-    scores: Floats  # ascending
+    `Roc.of` makes a bin for each distinct score, so tied scores share one threshold.
+
+    Attributes:
+        scores: (bins,) the lowest score in each bin, ascending.
+        targets: (bins,) how many target trials each bin holds.
+        nontargets: (bins,) how many non-target trials each bin holds.
+    """
+
+    scores: Floats
     targets: Floats
     nontargets: Floats
 
     @classmethod
     def of(cls, scores: Floats, is_target: Flags) -> "Roc":
+        """The ROC of some trials. Both arguments have the shape (trials,)."""
         if is_target.all() or not is_target.any():
             lacking = "non-target" if is_target.any() else "target"
             raise SvtoolError(f"There are no {lacking} trials, and error rates need both kinds.")
         distinct, counts = np.unique(scores, return_counts=True)
-        targets = np.bincount(
-            np.searchsorted(distinct, np.sort(scores[is_target])), minlength=len(distinct)
-        )
+        target_bins = np.searchsorted(distinct, np.sort(scores[is_target]))  # sorted for speed
+        targets = np.bincount(target_bins, minlength=len(distinct))
         return cls(distinct, targets.astype(float), (counts - targets).astype(float))
 
     @cached_property
     def hull(self) -> "Roc":
-        """Bins pooled until the share of targets rises with the score; each keeps its lowest."""
+        """The convex hull: neighbouring bins, pooled until the share of targets rises throughout.
+
+        This is the pool-adjacent-violators (PAV) algorithm.
+        """
         counts = self.targets + self.nontargets
-        used = np.flatnonzero(counts)
-        starts = used[
-            isotonic_regression(self.targets[used] / counts[used], weights=counts[used]).blocks[:-1]
-        ]
-        pooled = (np.add.reduceat(bins, starts) for bins in (self.targets, self.nontargets))
-        return Roc(self.scores[starts], *pooled)
+        occupied = np.flatnonzero(counts)  # a bootstrap replicate leaves some bins empty
+        target_shares = self.targets[occupied] / counts[occupied]
+        pools = isotonic_regression(target_shares, weights=counts[occupied])
+        starts = occupied[pools.blocks[:-1]]
+        return Roc(
+            scores=self.scores[starts],
+            targets=np.add.reduceat(self.targets, starts),
+            nontargets=np.add.reduceat(self.nontargets, starts),
+        )
 
     @cached_property
     def rates(self) -> tuple[Floats, Floats]:
-        return _rates(self.targets, self.nontargets)
+        """The miss rates and the false-alarm rates, each (bins + 1,).
+
+        The threshold lies below each bin in turn, and then above the last.
+        """
+        rejected_targets = np.concatenate([[0], np.cumsum(self.targets)])
+        rejected_nontargets = np.concatenate([[0], np.cumsum(self.nontargets)])
+        misses = rejected_targets / rejected_targets[-1]
+        false_alarms = 1 - rejected_nontargets / rejected_nontargets[-1]
+        return misses, false_alarms
 
     def threshold(self, index: int) -> float:
         """A score between bin `index` and the one below it. Scores at or above it are accepted."""
         if index == len(self.scores):
             return float(np.nextafter(self.scores[-1], np.inf))
-        return float(self.scores[max(index - 1, 0)] / 2 + self.scores[index] / 2)
+        below = self.scores[max(index - 1, 0)]
+        return float(below / 2 + self.scores[index] / 2)  # halved first, so as not to overflow
 
     @property
     def eer(self) -> float:
+        """The equal error rate: where the hull has as high a miss rate as a false-alarm rate."""
         misses, false_alarms = self.hull.rates
         return float(np.interp(0, misses - false_alarms, misses))
 
     @property
     def eer_threshold(self) -> float:
+        """The threshold at which the two error rates are closest."""
         misses, false_alarms = self.rates
         return self.threshold(int(np.abs(misses - false_alarms).argmin()))
 
     def min_dcf(self, costs: Costs) -> float:
-        return float(costs.of(*self.hull.rates).min())
+        """The least detection cost that any threshold gives."""
+        misses, false_alarms = self.hull.rates
+        return float(costs.of(misses, false_alarms).min())
 
     def min_dcf_threshold(self, costs: Costs) -> float:
-        return self.threshold(int(costs.of(*self.rates).argmin()))
+        """The threshold that gives the least detection cost."""
+        misses, false_alarms = self.rates
+        return self.threshold(int(costs.of(misses, false_alarms).argmin()))
 
     def actual_dcf(self, costs: Costs) -> float:
         """The cost of deciding as the scores say, if they are natural-log likelihood ratios."""
-        at = np.searchsorted(self.scores, costs.bayes_threshold)
-        return float(costs.of(*(rates[at] for rates in self.rates)))
+        misses, false_alarms = self.rates
+        first_accepted = np.searchsorted(self.scores, costs.bayes_threshold)
+        return float(costs.of(misses[first_accepted], false_alarms[first_accepted]))
 
     @property
     def cllr(self) -> float:
-        """The logarithmic cost of the scores as likelihood ratios, in bits."""
-        penalties = (np.logaddexp(0, sign * self.scores) for sign in (-1, 1))
-        return _bits(self.targets, self.nontargets, *penalties)
+        """The logarithmic cost of the scores as natural-log likelihood ratios, in bits."""
+        return _cllr(
+            target_loss=np.average(log_loss(self.scores), weights=self.targets),
+            nontarget_loss=np.average(log_loss(-self.scores), weights=self.nontargets),
+        )
 
     @property
     def min_cllr(self) -> float:
-        """The same after the best calibration that keeps the scores' order."""
-        targets, nontargets = (
-            bins / bins.sum() for bins in (self.hull.targets, self.hull.nontargets)
+        """Cllr after the best calibration that keeps the scores' order.
+
+        That calibration gives each bin of the hull the ratio of its shares of the two classes.
+        """
+        target_shares = self.hull.targets / self.hull.targets.sum()
+        nontarget_shares = self.hull.nontargets / self.hull.nontargets.sum()
+        both_shares = target_shares + nontarget_shares
+        target_losses = np.log(both_shares / np.maximum(target_shares, SHARE_FLOOR))
+        nontarget_losses = np.log(both_shares / np.maximum(nontarget_shares, SHARE_FLOOR))
+        return _cllr(
+            target_loss=np.average(target_losses, weights=target_shares),
+            nontarget_loss=np.average(nontarget_losses, weights=nontarget_shares),
         )
-        penalties = (
-            np.log((targets + nontargets) / np.maximum(own, 1e-300))
-            for own in (targets, nontargets)
-        )
-        return _bits(targets, nontargets, *penalties)
 
 
-def _bits(
-    targets: Floats, nontargets: Floats, target_costs: Floats, nontarget_costs: Floats
-) -> float:
-    nats = np.average(target_costs, weights=targets) + np.average(
-        nontarget_costs, weights=nontargets
-    )
-    return float(nats / 2 / np.log(2))
+def log_loss(llrs: Floats) -> Floats:
+    """The loss in nats, log(1 + exp(−llr)), of each log-likelihood ratio for the true class.
+
+    A non-target's ratio for its true class is the negative of its score.
+    """
+    return np.logaddexp(0, -llrs)
+
+
+def _cllr(target_loss: float, nontarget_loss: float) -> float:
+    """The mean of the two classes' losses, from nats to bits."""
+    return float((target_loss + nontarget_loss) / 2 / np.log(2))

@@ -2,21 +2,36 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from svtool.options import Options, Seeded, option
 
-# (P_target, C_miss, C_fa)
+if TYPE_CHECKING:
+    from svtool.arrays import Floats
+
+Rate = TypeVar("Rate", float, "Floats")
+
+
+class CostParameters(NamedTuple):
+    """The prior of a target, the cost of a miss and the cost of a false alarm."""
+
+    p_target: float
+    c_miss: float
+    c_fa: float
+
+
 NAMED_COSTS = {
-    "equal": (0.5, 1.0, 1.0),
-    "voxceleb": (0.01, 1.0, 1.0),
-    "sre08": (0.01, 10.0, 1.0),
-    "sre10": (0.001, 1.0, 1.0),
+    "equal": CostParameters(p_target=0.5, c_miss=1.0, c_fa=1.0),
+    "voxceleb": CostParameters(p_target=0.01, c_miss=1.0, c_fa=1.0),
+    "sre08": CostParameters(p_target=0.01, c_miss=10.0, c_fa=1.0),
+    "sre10": CostParameters(p_target=0.001, c_miss=1.0, c_fa=1.0),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class OperatingPoint(Options):
+    """The prior of a target and the costs of the two errors, by name or one by one."""
+
     costs: str = option(
         "voxceleb",
         "(P_target, C_miss, C_fa) by name: (0.5, 1, 1), (0.01, 1, 1), (0.01, 10, 1) or (0.001, 1, 1).",
@@ -32,41 +47,60 @@ class OperatingPoint(Options):
 
     @property
     def operating_point(self) -> dict[str, float]:
-        prior, miss, alarm = NAMED_COSTS[self.costs]
+        """`p_target`, `c_miss` and `c_fa`, each from its own option or else from `costs`."""
+        named = NAMED_COSTS[self.costs]
         return {
-            "p_target": self.p_target or prior,
-            "c_miss": self.c_miss or miss,
-            "c_fa": self.c_fa or alarm,
+            "p_target": self.p_target or named.p_target,
+            "c_miss": self.c_miss or named.c_miss,
+            "c_fa": self.c_fa or named.c_fa,
         }
 
     @property
-    def _weights(self) -> tuple[float, float]:
-        prior, miss, alarm = self.operating_point.values()
-        return prior * miss, (1 - prior) * alarm
+    def miss_weight(self) -> float:
+        """C_miss P_target: the cost of rejecting every trial."""
+        point = self.operating_point
+        return point["p_target"] * point["c_miss"]
+
+    @property
+    def false_alarm_weight(self) -> float:
+        """C_fa (1 − P_target): the cost of accepting every trial."""
+        point = self.operating_point
+        return (1 - point["p_target"]) * point["c_fa"]
 
     @property
     def bayes_threshold(self) -> float:
         """The natural-log likelihood ratio above which accepting costs less."""
-        return math.log(self._weights[1] / self._weights[0])
+        return math.log(self.false_alarm_weight / self.miss_weight)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Costs(OperatingPoint):
+    """The detection cost function (DCF) at an operating point."""
+
     normalise: bool = option(True, "Divide a DCF by that of the best decision without a system.")
 
-    def of(self, misses: Any, false_alarms: Any) -> Any:
-        """The detection cost at these rates."""
-        cost = self._weights[0] * misses + self._weights[1] * false_alarms
-        return cost / min(self._weights) if self.normalise else cost
+    def of(self, misses: Rate, false_alarms: Rate) -> Rate:
+        """The detection cost at these miss and false-alarm rates: two numbers, or two arrays."""
+        cost = self.miss_weight * misses + self.false_alarm_weight * false_alarms
+        if self.normalise:
+            return cost / min(self.miss_weight, self.false_alarm_weight)
+        return cost
 
 
-@dataclass(frozen=True, kw_only=True)
-class Bootstrap(Seeded):
-    bootstrap: int = option(
-        1000, "Resamplings of the speakers, for 95 % intervals.", low=0, high=10**6, metavar="N"
+def bootstrap_option(default: int) -> int:
+    """The `--bootstrap` option. Commands differ in its default."""
+    return option(
+        default, "Resamplings of the speakers, for 95 % intervals.", low=0, high=10**6, metavar="N"
     )
 
 
 @dataclass(frozen=True, kw_only=True)
+class Bootstrap(Seeded):
+    """How often to resample the speakers, and from which seed."""
+
+    bootstrap: int = bootstrap_option(1000)
+
+
+@dataclass(frozen=True, kw_only=True)
 class DetectionOptions(Costs, Bootstrap):
-    pass
+    """Options of the commands that give verification metrics with confidence intervals."""

@@ -4,19 +4,28 @@ import io
 
 from matplotlib.figure import Figure
 
+DOTS_PER_INCH = 110
+ZERO_WIDTH_SPACE = "\u200b"
+
 
 def new_figure(columns: int = 1, width: float = 5.2, height: float = 4.0) -> Figure:
+    """A figure with a row of `columns` gridded axes, each `width` by `height` inches."""
     figure = Figure((width * columns, height), layout="constrained")
-    for axes in figure.subplots(1, columns, squeeze=False)[0]:
+    figure.subplots(1, columns)
+    for axes in figure.axes:
         axes.grid(alpha=0.3)
     return figure
 
 
 def literal(text: str) -> str:
-    """A user's text, which Matplotlib must not read as mathematics or, in a legend, hide."""
-    return ("\u200b" if text.startswith("_") else "") + text.replace("$", r"\$")
+    """A user's text, escaped so that Matplotlib shows it as it is written."""
+    if text.startswith("_"):  # a legend would leave it out
+        text = ZERO_WIDTH_SPACE + text
+    return text.replace("$", r"\$")  # a dollar would start mathematics
 
 
 def encoded(figure: Figure, file_format: str) -> bytes:
-    figure.savefig(buffer := io.BytesIO(), format=file_format, dpi=110)
+    """The figure as the bytes of a file. `file_format` is `png`, `pdf` or `svg`."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=file_format, dpi=DOTS_PER_INCH)
     return buffer.getvalue()

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from svtool.arrays import Flags, Floats
+from svtool.arrays import Flags, Floats, Ints
 from svtool.evaluation.det import draw_det
 from svtool.evaluation.detection import Roc
 from svtool.evaluation.options import Costs
 from svtool.evaluation.plotting import encoded, new_figure
+from svtool.evaluation.score_plots import draw_calibration, draw_histograms, draw_tippett
 
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem; }
@@ -23,85 +24,17 @@ td:first-child { overflow-wrap: normal; }
 .grid { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr)); gap: 1rem 2rem; }
 figure { margin: 0; } img { max-width: 100%; } figcaption { color: #444; }
 """
-CLASSES = (("same speaker", "C0"), ("different speakers", "C1"))
-POINTS = np.linspace(0, 1, 1001)
-
-
-def _histograms(axes: Axes, scores: Sequence[Floats]) -> None:
-    edges = np.histogram_bin_edges(np.quantile(np.concatenate(scores), [0.0005, 0.9995]), 60)
-    for own, (label, colour) in zip(scores, CLASSES, strict=True):
-        shares = np.histogram(own, edges)[0] / len(own)
-        axes.stairs(100 * shares, edges, fill=True, alpha=0.55, label=label, color=colour)
-    axes.set(xlabel="score", ylabel="share of the class (%)")
-    axes.legend()
-
-
-def _tippett(axes: Axes, scores: Sequence[Floats]) -> None:
-    for own, (label, colour) in zip(scores, CLASSES, strict=True):
-        axes.plot(
-            np.quantile(own, POINTS) / np.log(10), 100 * (1 - POINTS), label=label, color=colour
-        )
-    axes.axvline(0, color="grey", linewidth=0.8)
-    axes.set(xlabel="log₁₀ likelihood ratio", ylabel="trials with at least this ratio (%)")
-    axes.legend()
-
-
-def _calibration(axes: Axes, roc: Roc) -> None:
-    hull = roc.hull
-    mixed = np.flatnonzero((hull.targets > 0) & (hull.nontargets > 0))
-    ideal = np.log(
-        hull.targets[mixed] / hull.targets.sum() / (hull.nontargets[mixed] / hull.nontargets.sum())
-    )
-    edges = np.append(hull.scores, roc.scores[-1])
-    axes.plot(
-        np.column_stack([edges[mixed], edges[mixed + 1]]).ravel(),
-        ideal.repeat(2),
-        label="these trials",
-    )
-    axes.axline((0, 0), slope=1, color="grey", linestyle="--", label="perfect calibration")
-    axes.set(xlabel="score", ylabel="natural-log likelihood ratio observed")
-    axes.legend()
-
-
-def _figure(caption: str, draw: Callable[[Axes], None]) -> str:
-    figure = new_figure(height=4.6)
-    draw(figure.axes[0])
-    image = base64.b64encode(encoded(figure, "png")).decode()
-    title = caption.split(".")[0]
-    picture = f'<img alt="{title}" src="data:image/png;base64,{image}">'
-    return f"<figure>{picture}<figcaption>{caption}</figcaption></figure>"
-
-
-def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    def line(tag: str, cells: Sequence[object]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
-
-    return (
-        "<table>"
-        + line("th", heading) * bool(heading)
-        + "".join(line("td", row) for row in rows)
-        + "</table>"
-    )
-
-
-def _metric_rows(metrics: dict[str, Any]) -> Iterable[Sequence[str]]:
-    names = {
-        "eer": "EER",
-        "min_dcf": "minDCF",
-        "act_dcf": "actual DCF",
-        "cllr": "Cllr",
-        "min_cllr": "minCllr",
-    }
-    for key, title in names.items():
-        shown = (lambda v: f"{100 * v:.2f} %") if key == "eer" else (lambda v: f"{v:.3f}")
-        yield (
-            title,
-            shown(metrics[key]),
-            " to ".join(map(shown, metrics.get(f"{key}_interval", ()))),
-        )
+METRIC_TITLES = {
+    "eer": "EER",
+    "min_dcf": "minDCF",
+    "act_dcf": "actual DCF",
+    "cllr": "Cllr",
+    "min_cllr": "minCllr",
+}
 
 
 def page(
+    *,
     title: str,
     scores: Floats,
     targets: Flags,
@@ -111,40 +44,24 @@ def page(
     costs: Costs,
     worst: int,
 ) -> str:
-    roc, classes = Roc.of(scores, targets), (scores[targets], scores[~targets])
-    figures = [
-        _figure(
-            "DET curve. Lower and further left is better.",
-            lambda a: draw_det(a, {"these scores": roc}, costs),
-        ),
-        _figure(
-            "Score histograms. The overlap is where errors are made.",
-            lambda a: _histograms(a, classes),
-        ),
-        _figure(
-            "Tippett plot. It reads the scores as natural-log likelihood ratios.",
-            lambda a: _tippett(a, classes),
-        ),
-        _figure(
-            "Calibration. Below the dashed line, a score favours one speaker too much.",
-            lambda a: _calibration(a, roc),
-        ),
-    ]
-    errors = []
-    for heading, own, sign in (
-        ("Lowest scores of one speaker", targets, 1),
-        ("Highest scores of two speakers", ~targets, -1),
-    ):
-        rows = np.flatnonzero(own)[np.argsort(sign * scores[own])[:worst]].tolist()
-        table = _table(
-            ["trial", "score"], ([trial_name(row), f"{scores[row]:.2f}"] for row in rows)
-        )
-        errors.append(f"<div><h3>{heading}</h3>{table}</div>")
-    point = "P_target {p_target:g}, C_miss {c_miss:g} and C_fa {c_fa:g}".format(
-        **costs.operating_point
+    """The report's HTML: metrics, four plots, the worst trials and the provenance.
+
+    Args:
+        title: The page's heading.
+        scores: (trials,) each trial's score.
+        targets: (trials,) whether each trial is of one speaker.
+        trial_name: Gives the ids of the trial at a position.
+        metrics: The metrics of these scores and their intervals, as `eval-eer` gives them.
+        provenance: Facts by name, under a heading for each file that they describe.
+        costs: The operating point of the metrics.
+        worst: How many trials of each class to list.
+    """
+    point = "P_target {p_target:g}, C_miss {c_miss:g} and C_fa {c_fa:g}".format_map(
+        costs.operating_point
     )
     sources = "".join(
-        f"<h3>{escape(name)}</h3>{_table([], facts.items())}" for name, facts in provenance.items()
+        f"<h3>{escape(heading)}</h3>{_table(facts.items())}"
+        for heading, facts in provenance.items()
     )
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -154,9 +71,89 @@ def page(
 <h1>{escape(title)}</h1>
 <p>{metrics["targets"]:,} same-speaker and {metrics["nontargets"]:,} different-speaker trials.
 Costs are for {point}. The actual DCF and Cllr mean something only if the scores are calibrated.</p>
-{_table(["metric", "value", "95 % interval, resampling speakers"], _metric_rows(metrics))}
-<div class="grid">{"".join(figures)}</div>
-<h2>The worst trials</h2><div class="grid">{"".join(errors)}</div>
+{_metrics_table(metrics)}
+<div class="grid">{_figures(scores, targets, costs)}</div>
+<h2>The worst trials</h2><div class="grid">{_worst_trials(scores, targets, trial_name, worst)}</div>
 <h2>Provenance</h2>{sources}
 </body></html>
 """
+
+
+def _metrics_table(metrics: dict[str, Any]) -> str:
+    rows = []
+    for name, title in METRIC_TITLES.items():
+        bounds = [_metric_text(name, bound) for bound in metrics.get(f"{name}_interval", ())]
+        rows.append([title, _metric_text(name, metrics[name]), " to ".join(bounds)])
+    return _table(rows, heading=["metric", "value", "95 % interval, resampling speakers"])
+
+
+def _metric_text(name: str, value: float) -> str:
+    return f"{100 * value:.2f} %" if name == "eer" else f"{value:.3f}"
+
+
+def _figures(scores: Floats, targets: Flags, costs: Costs) -> str:
+    roc = Roc.of(scores, targets)
+    target_scores = scores[targets]
+    nontarget_scores = scores[~targets]
+    figures = [
+        _figure(
+            "DET curve",
+            "Lower and further left is better.",
+            lambda axes: draw_det(axes, {"these scores": roc}, costs),
+        ),
+        _figure(
+            "Score histograms",
+            "The overlap is where errors are made.",
+            lambda axes: draw_histograms(axes, target_scores, nontarget_scores),
+        ),
+        _figure(
+            "Tippett plot",
+            "It reads the scores as natural-log likelihood ratios.",
+            lambda axes: draw_tippett(axes, target_scores, nontarget_scores),
+        ),
+        _figure(
+            "Calibration",
+            "Below the dashed line, a score favours one speaker too much.",
+            lambda axes: draw_calibration(axes, roc),
+        ),
+    ]
+    return "".join(figures)
+
+
+def _figure(title: str, explanation: str, draw: Callable[[Axes], None]) -> str:
+    """A captioned plot. Its image is embedded, so that the page needs no other file."""
+    figure = new_figure(height=4.6)
+    draw(figure.axes[0])
+    png = base64.b64encode(encoded(figure, "png")).decode()
+    image = f'<img alt="{title}" src="data:image/png;base64,{png}">'
+    return f"<figure>{image}<figcaption>{title}. {explanation}</figcaption></figure>"
+
+
+def _worst_trials(
+    scores: Floats, targets: Flags, trial_name: Callable[[int], str], count: int
+) -> str:
+    """Two tables: the targets that score lowest, and the non-targets that score highest."""
+
+    def listing(heading: str, trials: Ints) -> str:
+        rows = [[trial_name(trial), f"{scores[trial]:.2f}"] for trial in trials.tolist()]
+        table = _table(rows, heading=["trial", "score"])
+        return f"<div><h3>{heading}</h3>{table}</div>"
+
+    lowest_targets = np.flatnonzero(targets)[np.argsort(scores[targets])[:count]]
+    highest_nontargets = np.flatnonzero(~targets)[np.argsort(-scores[~targets])[:count]]
+    listings = [
+        listing("Lowest scores of one speaker", lowest_targets),
+        listing("Highest scores of two speakers", highest_nontargets),
+    ]
+    return "".join(listings)
+
+
+def _table(rows: Iterable[Sequence[object]], heading: Sequence[str] = ()) -> str:
+    lines = [_table_row("td", row) for row in rows]
+    if heading:
+        lines.insert(0, _table_row("th", heading))
+    return "<table>" + "".join(lines) + "</table>"
+
+
+def _table_row(tag: str, cells: Sequence[object]) -> str:
+    return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"

@@ -1,28 +1,68 @@
-"""tabulate, summarise and plot-study: a recipe's results, and the tables and figures made of them."""
+"""A recipe's results.tsv, whose rows are `system set metric value`: gathering and reading it."""
 
-from collections import defaultdict
+import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from svtool.corpus import lists
+from svtool.errors import SvtoolError
+from svtool.evaluation.results import Results, bound_names
 from svtool.paths import PathLike
 
 INDEX = lists.Schema(("system", "set", "path"), 3)
 RESULTS = lists.Schema(("system", "set", "metric", "value"), 4)
-METRICS = ("eer", "min_dcf", "accuracy", "trials", "seconds", "bytes")
+TABULATED_METRICS = ("eer", "min_dcf", "accuracy", "trials", "seconds", "bytes")
+
+Row = tuple[str, ...]
 
 
-def _metrics(result: dict[str, Any]) -> Iterator[tuple[str, float]]:
-    for name in METRICS:
-        if result.get(name) is not None:
-            yield name, result[name]
-        yield from zip(
-            (f"{name}_low", f"{name}_high"), result.get(f"{name}_interval") or (), strict=False
-        )
-
-
-def _read_results(path: PathLike) -> dict[tuple[str, str], dict[str, float]]:
-    table: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+def read_results(path: PathLike) -> Results:
+    """Reads results.tsv, as the metrics of each system on each set."""
+    results: Results = {}
     for line, (system, set_name, metric, value) in lists.read_rows(path, RESULTS):
-        table[system, set_name][metric] = lists.number(value, path, line)
-    return dict(table)
+        metrics = results.setdefault((system, set_name), {})
+        metrics[metric] = lists.number(value, path, line)
+    return results
+
+
+def gather_rows(index: PathLike) -> list[Row]:
+    """The rows of results.tsv, without its heading, from the files that an index lists.
+
+    Args:
+        index: Lines of `system set file`. Files are found from its folder. Each is the `--json`
+            output of a command, or a .tsv file whose rows are copied.
+    """
+    rows: list[Row] = []
+    for _, (system, set_name, file) in lists.read_rows(index, INDEX):
+        path = Path(index).parent / file
+        if path.suffix == ".tsv":
+            rows += [row for _, row in lists.read_rows(path, RESULTS)]
+        else:
+            rows += _rows_from_json(path, system, set_name)
+    return rows
+
+
+def _rows_from_json(path: Path, system: str, set_name: str) -> list[Row]:
+    """The rows of one command's output. Each of its conditions becomes a set, `SET:CONDITION`."""
+    try:
+        output = json.loads(path.read_bytes())
+        outputs_by_set = {set_name: output}
+        for condition in output.get("conditions", ()):
+            outputs_by_set[f"{set_name}:{condition['condition']}"] = condition
+        return [
+            (system, name, metric, f"{value:.8g}")
+            for name, set_output in outputs_by_set.items()
+            for metric, value in _tabulated_values(set_output)
+        ]
+    except (ValueError, TypeError, AttributeError):
+        raise SvtoolError(f"{path} is not the --json output of a command.") from None
+
+
+def _tabulated_values(output: dict[str, Any]) -> Iterator[tuple[str, float]]:
+    """The name and value of each metric that is present, and of the ends of its interval."""
+    for metric in TABULATED_METRICS:
+        if output.get(metric) is not None:
+            yield metric, output[metric]
+        bounds = output.get(f"{metric}_interval") or ()
+        yield from zip(bound_names(metric), bounds, strict=False)
