@@ -1,1 +1,1 @@
-"""The command line: parse, call one stage, print."""
+"""The command line: parse, call one command, print."""

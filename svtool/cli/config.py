@@ -1,6 +1,7 @@
-"""Option files: Kaldi's `--name=value` lines."""
+"""Option files, which hold Kaldi's `--name=value` lines, and the `--config` option."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -8,30 +9,87 @@ import click
 from svtool.errors import SvtoolError
 from svtool.text import read_chunks
 
-LINE = re.compile(r"(?:--|[–—])?([A-Za-z][\w-]*)(?:\s*=\s*|\s+|$)(.*)")
+# The dashes may be missing, or be a word processor's dash. A space will do for the equals sign.
+SETTING = re.compile(r"(?:--|[–—])?(?P<name>[A-Za-z][\w-]*)(?:\s*=\s*|\s+|$)(?P<value>.*)")
+COMMENT = re.compile(r"(^|\s)#.*")
+QUOTED = re.compile(r"""(["'])(?P<text>.*)\1""")
+BYTE_ORDER_MARK = "\ufeff"
 
 
-def read_config(path: str, options: dict[str, click.Option], ctx: click.Context) -> dict[str, Any]:
-    """Values by parameter name. `options` are the command's, by flag."""
+def config_option() -> click.Option:
+    """The `--config` option. Its files' values become the defaults of the other options."""
+    return click.Option(
+        ["--config"],
+        type=click.Path(),
+        metavar="FILE",
+        multiple=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_set_defaults,
+        help="Read --name=value lines. Later files, then the command line, override.",
+    )
+
+
+def config_paths(ctx: click.Context) -> tuple[str, ...]:
+    """The option files that a parsed command line named."""
+    return ctx.meta["configs"]
+
+
+def _set_defaults(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) -> None:
+    for path in paths:
+        ctx.default_map = {**(ctx.default_map or {}), **read_config(path, ctx)}
+    ctx.meta["configs"] = paths
+
+
+def read_config(path: str, ctx: click.Context) -> dict[str, Any]:
+    """Reads an option file for the command of `ctx`.
+
+    Returns:
+        Converted values, by the parameter's name. An option that may be repeated has a list.
+    """
+    options_by_flag = {
+        parameter.opts[0]: parameter
+        for parameter in ctx.command.params
+        if isinstance(parameter, click.Option) and parameter.expose_value
+    }
     values: dict[str, Any] = {}
-    for first, text in read_chunks(path):
-        for number, line in enumerate(text.split("\n"), first):
-            if not (line := re.sub(r"(^|\s)#.*", "", line.lstrip("\ufeff")).strip()):
-                continue
-            where = f"{path}, line {number}"
-            if not (given := LINE.fullmatch(line)):
-                raise SvtoolError(f"{where}: expected `--name=value`, but found `{line[:200]}`.")
-            flag = "--" + given[1].lower().replace("_", "-")
-            value = re.sub(r"""^(["'])(.*)\1$""", r"\2", given[2])
-            if flag not in options and not value and flag.startswith("--no-"):
-                flag, value = "--" + flag.removeprefix("--no-"), "false"
-            if flag not in options:
-                raise SvtoolError(f"{where}: {ctx.info_name} has no option {flag}. See its --help.")
-            option = options[flag]
-            try:
-                converted = option.type.convert(value or "true" * option.is_flag, None, ctx)
-            except click.BadParameter as error:
-                raise SvtoolError(f"{where}: {flag}: {error.message}") from None
-            name = str(option.name)
-            values[name] = [*values.get(name, []), converted] if option.multiple else converted
+    for number, line in _setting_lines(path):
+        where = f"{path}, line {number}"
+        flag, text = _flag_and_value(line, where)
+        if flag not in options_by_flag and flag.startswith("--no-") and not text:
+            flag = "--" + flag.removeprefix("--no-")
+            text = "false"
+        if flag not in options_by_flag:
+            raise SvtoolError(f"{where}: {ctx.info_name} has no option {flag}. See its --help.")
+
+        option = options_by_flag[flag]
+        if option.is_flag and not text:
+            text = "true"
+        try:
+            value = option.type.convert(text, None, ctx)
+        except click.BadParameter as error:
+            raise SvtoolError(f"{where}: {flag}: {error.message}") from None
+        if option.multiple:
+            values.setdefault(str(option.name), []).append(value)
+        else:
+            values[str(option.name)] = value
     return values
+
+
+def _setting_lines(path: str) -> Iterator[tuple[int, str]]:
+    """Each line's number and its text without the comment. Blank lines are left out."""
+    for first_number, chunk in read_chunks(path):
+        for number, line in enumerate(chunk.split("\n"), first_number):
+            setting = COMMENT.sub("", line.lstrip(BYTE_ORDER_MARK)).strip()
+            if setting:
+                yield number, setting
+
+
+def _flag_and_value(line: str, where: str) -> tuple[str, str]:
+    """A line's flag, spelled as on the command line, and its value without quotes."""
+    setting = SETTING.fullmatch(line)
+    if not setting:
+        raise SvtoolError(f"{where}: expected `--name=value`, but found `{line[:200]}`.")
+    flag = "--" + setting["name"].lower().replace("_", "-")
+    quoted = QUOTED.fullmatch(setting["value"])
+    return flag, quoted["text"] if quoted else setting["value"]

@@ -15,9 +15,12 @@ from svtool.cli.runners import RUNNERS
 from svtool.errors import SvtoolError
 from svtool.version import __version__
 
+NAME_WIDTH = 18  # in `svtool --help`, so that the summaries of all sections line up
+INTERRUPTED_STATUS = 128 + signal.SIGINT  # as a shell gives it
+
 
 def _summary(name: str) -> str:
-    """The first line of a command's file, its docstring. Importing all the files would be slow."""
+    """A command's summary, read from its file's first line. Importing every file would be slow."""
     path = Path(commands.__file__).with_name(f"{name.replace('-', '_')}.py")
     with path.open(encoding="utf-8") as file:
         return ast.literal_eval(file.readline())
@@ -27,9 +30,11 @@ class Svtool(click.Group):
     """The group of all commands. It imports a command only when that one is named."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """The name of every command."""
         return [*commands.NAMES, *RUNNERS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Imports the command of this name, if there is one."""
         if cmd_name in RUNNERS:
             return resolve_name(RUNNERS[cmd_name].location)
         if cmd_name in commands.NAMES:
@@ -39,13 +44,16 @@ class Svtool(click.Group):
         return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in commands.SECTIONS.items():
+        """Lists the commands by section, for `svtool --help`."""
+
+        def write_section(title: str, summaries: dict[str, str]) -> None:
+            rows = [(name.ljust(NAME_WIDTH), summary) for name, summary in summaries.items()]
             with formatter.section(title):
-                formatter.write_dl([(name.ljust(18), _summary(name)) for name in names])
-        with formatter.section("Recipes"):
-            formatter.write_dl(
-                [(name.ljust(18), runner.summary) for name, runner in RUNNERS.items()]
-            )
+                formatter.write_dl(rows)
+
+        for title, names in commands.SECTIONS.items():
+            write_section(title, {name: _summary(name) for name in names})
+        write_section("Recipes", {name: runner.summary for name, runner in RUNNERS.items()})
 
 
 @click.group(
@@ -63,33 +71,41 @@ def svtool() -> None:
 
 
 def run(arguments: list[str] | None = None) -> int:
-    """Runs a command line, and turns what a user can mend into one or two lines."""
+    """Runs a command line. An error that the user can mend is printed in one or two lines.
+
+    Args:
+        arguments: The words after `svtool`. By default, those of this process.
+
+    Returns:
+        The exit status.
+    """
+    status = 1
     try:
         return svtool.main(arguments, "svtool", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
     except click.UsageError as error:
-        where = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
-        message, status = error.format_message() + where, error.exit_code
+        hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
+        message = error.format_message() + hint
+        status = error.exit_code
     except click.Abort:
-        message, status = "Interrupted. Earlier outputs are as they were.", 130
+        message = "Interrupted. Earlier outputs are as they were."
+        status = INTERRUPTED_STATUS
     except SvtoolError as error:
-        message, status = str(error), 1
+        message = str(error)
     except OSError as error:
-        message, status = f"{error.filename or 'The system refused'}: {error.strerror or error}.", 1
+        message = f"{error.filename or 'The system refused'}: {error.strerror or error}."
     except UnicodeEncodeError as error:
-        message, status = (
-            f"{error.object[:200]!a} cannot be written in this locale. Use a UTF-8 one.",
-            1,
-        )
+        message = f"{error.object[:200]!a} cannot be written in this locale. Use a UTF-8 one."
     except MemoryError:
-        message, status = "Out of memory. Lower --memory, --jobs or the model's size.", 1
+        message = "Out of memory. Lower --memory, --jobs or the model's size."
     click.echo(f"Error: {message}", err=True)
     return status
 
 
 def main() -> None:
+    """The program's entry point: sets up the process, runs its command line and exits."""
     # OpenBLAS's idle threads spin for a long time by default, and take the cores from ours.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
     # Importing numba makes millions of objects and no garbage. Collecting among them, as it loads

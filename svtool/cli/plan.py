@@ -16,10 +16,21 @@ from svtool.commands.declaration import Command, load_command
 from svtool.errors import SvtoolError
 from svtool.options import Options
 from svtool.output import write_text
+from svtool.paths import PathLike
 
 
 @dataclass(frozen=True)
 class Step:
+    """One command line of a plan.
+
+    Attributes:
+        command: The command's declaration.
+        words: The command line, from the command's name on.
+        arguments: The arguments of the command's function.
+        options: Its options.
+        output: What the command writes, or the file that takes its printed result.
+    """
+
     command: Command
     words: list[str]
     arguments: list[Any]
@@ -28,44 +39,61 @@ class Step:
 
     @classmethod
     def parse(cls, words: list[str]) -> "Step":
-        """`COMMAND ...`, or `--into FILE COMMAND ...` for a command that only prints."""
-        into, words = (
-            (words[1], words[2:]) if words[:1] == ["--into"] and len(words) > 1 else (None, words)
-        )
-        if not words or words[0] not in NAMES or bool(load_command(words[0]).output) == bool(into):
+        """Parses `COMMAND ...`, or `--into FILE COMMAND ...` for a command that only prints."""
+        result_file = None
+        if len(words) > 1 and words[0] == "--into":
+            result_file = words[1]
+            words = words[2:]
+        if not _has_one_output(words, result_file):
             raise SvtoolError(
                 f"`{' '.join(words)}` is not a step. A step is a command that writes, or "
                 "`--into FILE` and one that prints."
             )
         command = StageCommand(words[0])
-        arguments, options = command.call(command.make_context(f"svtool {words[0]}", words[1:]))
-        return cls(command.declared, words, arguments, options, Path(into or arguments[-1]))
+        arguments, options = command.parse(words[1:])
+        return cls(command.declared, words, arguments, options, Path(result_file or arguments[-1]))
 
     @property
-    def inputs(self) -> list[Any]:
+    def inputs(self) -> list[PathLike]:
+        """Every file and folder that the step reads."""
         return self.command.inputs(self.arguments, self.options)
 
-    def run(self, **changes: Any) -> None:
-        result = self.command.run(self.arguments, replace(self.options, **changes))
-        if not self.command.output:
-            if not result.get("valid", True):
-                first = result["problems"][0]
-                raise SvtoolError(
-                    f"{self.arguments[0]} has {len(result['problems'])} problems, such as {first['id']}: "
-                    f"{first['problem']}.\n"
-                    f"`svtool {shlex.join(self.words)}` lists them, and --fix leaves them out."
-                )
-            write_text(self.output, json.dumps(result) + "\n")
+    def run(self, **changed_options: object) -> None:
+        """Runs the step in this process, perhaps with other values for some options."""
+        result = self.command.run(self.arguments, replace(self.options, **changed_options))
+        if self.command.output:
+            return
+        if not result.get("valid", True):
+            problems = result["problems"]
+            raise SvtoolError(
+                f"{self.arguments[0]} has {len(problems)} problems, such as {problems[0]['id']}: "
+                f"{problems[0]['problem']}.\n"
+                f"`svtool {shlex.join(self.words)}` lists them, and --fix leaves them out."
+            )
+        write_text(self.output, json.dumps(result) + "\n")
 
     def shard(self, index: int, count: int, part: Path) -> list[str]:
-        """The command line that makes one part of the output."""
-        at = max(i for i, word in enumerate(self.words) if word == self.arguments[-1])
-        words = [*self.words[:at], str(part), *self.words[at + 1 :], "--shard", f"{index}/{count}"]
-        return [sys.executable, "-P", "-m", "svtool", *words]
+        """The command line that writes shard `index` of `count` to `part`."""
+        words = list(self.words)
+        output_position = max(i for i, word in enumerate(words) if word == self.arguments[-1])
+        words[output_position] = str(part)
+        return [sys.executable, "-P", "-m", "svtool", *words, "--shard", f"{index}/{count}"]
+
+
+def _has_one_output(words: list[str], result_file: str | None) -> bool:
+    """Whether the words are a command that either writes or has a file for its result."""
+    if not words or words[0] not in NAMES:
+        return False
+    if load_command(words[0]).output:
+        return not result_file
+    return bool(result_file)
 
 
 def read_plan(stream: bytes) -> Iterator[list[str]]:
-    """Each step is its number of words and then the words, all ended by NUL: any path is safe."""
+    """The words of each step of a plan.
+
+    A step is its number of words and then the words. Each ends in NUL, so any path is safe.
+    """
     words = map(os.fsdecode, stream.split(b"\0")[:-1])
     for count in words:
         if not count.isdecimal():

@@ -1,4 +1,4 @@
-"""svtool recipe."""
+"""`svtool recipe`: running an installed recipe, or copying it out to edit."""
 
 import os
 import shutil
@@ -14,24 +14,28 @@ from svtool.paths import INSTALLED
 NAMES = sorted(script.parent.name for script in INSTALLED.glob("recipes/*/run.sh"))
 
 
-def _copy(name: str, target: Path) -> None:
-    folders = (INSTALLED / "recipes" / name, INSTALLED / "recipes/common", INSTALLED / "conf")
-    files = {
-        f: target / f.relative_to(INSTALLED) for d in folders for f in d.rglob("*") if f.is_file()
-    }
-    if edited := [
-        new for old, new in files.items() if new.exists() and new.read_bytes() != old.read_bytes()
-    ]:
-        raise SvtoolError(
-            f"{edited[0]} exists and differs from the installed file. Copy to a new folder."
-        )
-    for old, new in files.items():
-        new.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(old, new)
-    (script := target / "recipes" / name / "run.sh").chmod(0o755)
-    click.echo(script)
+def _copy_recipe(name: str, target: Path) -> Path:
+    """Copies a recipe and all that it reads into `target`, and returns the copy's run.sh."""
+    copies = {}
+    for folder in (f"recipes/{name}", "recipes/common", "conf"):
+        for original in (INSTALLED / folder).rglob("*"):
+            if original.is_file():
+                copies[original] = target / original.relative_to(INSTALLED)
+
+    for original, copy in copies.items():
+        if copy.exists() and copy.read_bytes() != original.read_bytes():
+            raise SvtoolError(
+                f"{copy} exists and differs from the installed file. Copy to a new folder."
+            )
+    for original, copy in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(original, copy)
+    script = target / "recipes" / name / "run.sh"
+    script.chmod(0o755)
+    return script
 
 
+# `--help` is a choice of NAME and not an option, so that after a name it reaches the recipe.
 @click.command(
     help=RUNNERS["recipe"].summary
     + "\n\n`svtool recipe NAME --help` shows a recipe's own arguments.",
@@ -49,14 +53,12 @@ def _copy(name: str, target: Path) -> None:
 )
 @click.pass_context
 def recipe(ctx: click.Context, name: str, arguments: tuple[str, ...], copy: Path | None) -> None:
-    if name not in NAMES:
+    """Replaces this process with the recipe's run.sh, or copies the recipe."""
+    if name in ("--help", "-h"):
         click.echo(ctx.get_help())
     elif copy:
-        _copy(name, copy)
+        click.echo(_copy_recipe(name, copy))
     else:
         script = INSTALLED / "recipes" / name / "run.sh"
-        os.execvpe(
-            "bash",
-            ["bash", str(script), *arguments],
-            {**os.environ, "SVTOOL_PYTHON": sys.executable},
-        )
+        environment = {**os.environ, "SVTOOL_PYTHON": sys.executable}
+        os.execvpe("bash", ["bash", str(script), *arguments], environment)

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Runner(NamedTuple):
+    """A command that runs other commands, and its line in `svtool --help`."""
+
     location: str  # module:name of its click command
     summary: str
 

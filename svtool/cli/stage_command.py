@@ -2,41 +2,67 @@
 
 import inspect
 import json
-import logging
 import re
-import sys
 from dataclasses import Field, fields
 from typing import Any, get_args
 
 import click
 
-from svtool.cli.config import read_config
+from svtool.cli.config import config_option, config_paths
+from svtool.cli.logs import start_logging
 from svtool.cli.printing import render
 from svtool.commands.declaration import Argument, load_command
 from svtool.options import Options, flag_name
 
-TYPES: dict[Any, click.ParamType] = {bool: click.BOOL, int: click.INT, float: click.FLOAT}
+CLICK_TYPES: dict[object, click.ParamType] = {bool: click.BOOL, int: click.INT, float: click.FLOAT}
+FLAG_WITH_VALUE = re.compile(r"(?P<flag>--[\w-]+)=(?P<value>.*)")
 
 
-def option_of(spec: Field[Any]) -> click.Option:
-    flag, about = flag_name(spec.name), spec.metadata
-    kind: click.ParamType = TYPES.get((get_args(spec.type) or [spec.type])[0], click.STRING)
-    if about.get("choices"):
-        kind = click.Choice(about["choices"], case_sensitive=False)
-    elif about.get("input"):
-        kind = click.Path()
-    shown: dict[str, Any] = {"help": about["help"], "default": spec.default, "show_default": True}
-    if kind is click.BOOL:
-        return click.Option([f"{flag}/--no-{flag[2:]}", spec.name], **shown)
-    many = isinstance(spec.default, tuple)
+def option_of(field: Field[Any]) -> click.Option:
+    """The command-line option for a field of an options class.
+
+    A boolean becomes `--name/--no-name`, and keeps its default, even None, if neither is given.
+    A tuple becomes an option that may be repeated.
+    """
+    flag = flag_name(field.name)
+    click_type = _click_type(field)
+    if click_type is click.BOOL:
+        return click.Option(
+            [f"{flag}/--no-{flag.removeprefix('--')}", field.name],
+            help=field.metadata["help"],
+            default=field.default,
+            show_default=True,
+        )
     return click.Option(
-        [flag, spec.name], type=kind, metavar=about["metavar"], multiple=many, **shown
+        [flag, field.name],
+        type=click_type,
+        metavar=field.metadata["metavar"],
+        multiple=isinstance(field.default, tuple),
+        help=field.metadata["help"],
+        default=field.default,
+        show_default=True,
     )
+
+
+def _click_type(field: Field[Any]) -> click.ParamType:
+    choices = field.metadata.get("choices")  # a tuple of names, or a table keyed by them
+    if choices:
+        return click.Choice(list(choices), case_sensitive=False)
+    if field.metadata.get("input"):
+        return click.Path()
+    inner_types = get_args(field.type)  # of `int | None` or `tuple[int, ...]`, the first counts
+    value_type = inner_types[0] if inner_types else field.type
+    return CLICK_TYPES.get(value_type, click.STRING)
+
+
+def _parameter_name(argument: Argument) -> str:
+    """An argument's name in click. It has a prefix because an option may have the same name."""
+    return f"argument_{argument.name}"
 
 
 def _argument_of(argument: Argument) -> click.Argument:
     return click.Argument(
-        [f"argument_{argument.name}"],  # an option may have the same name
+        [_parameter_name(argument)],
         required=argument.required,
         metavar=argument.usage,
         nargs=-1 if argument.repeats else 1,
@@ -44,90 +70,73 @@ def _argument_of(argument: Argument) -> click.Argument:
     )
 
 
-def _own_fields_first(options: type[Options]) -> list[Field[Any]]:
+def _fields_in_help_order(options_class: type[Options]) -> list[Field[Any]]:
     """A command's own options, then those that it inherits, from the nearest base class on."""
-    specs = {spec.name: spec for spec in fields(options)}
-    names = [name for base in options.__mro__ for name in inspect.get_annotations(base)]
-    return [specs[name] for name in dict.fromkeys(names) if name in specs]
-
-
-def _apply_config(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) -> None:
-    options = {
-        p.opts[0]: p for p in ctx.command.params if isinstance(p, click.Option) and p.expose_value
-    }
-    for path in paths:
-        ctx.default_map = {**(ctx.default_map or {}), **read_config(path, options, ctx)}
-    ctx.meta["configs"] = paths
-
-
-def config_option() -> click.Option:
-    return click.Option(
-        ["--config"],
-        type=click.Path(),
-        metavar="FILE",
-        multiple=True,
-        is_eager=True,
-        expose_value=False,
-        callback=_apply_config,
-        help="Read --name=value lines. Later files, then the command line, override.",
-    )
-
-
-class _Labelled(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        erase_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
-        return erase_bar + "Warning: " * (record.levelno >= logging.WARNING) + record.getMessage()
-
-
-def start_logging() -> logging.Handler:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Labelled())
-    logger = logging.getLogger("svtool")
-    logger.handlers = [handler]
-    logger.setLevel(logging.INFO)
-    return handler
+    fields_by_name = {field.name: field for field in fields(options_class)}
+    names = [name for base in options_class.__mro__ for name in inspect.get_annotations(base)]
+    return [fields_by_name[name] for name in dict.fromkeys(names) if name in fields_by_name]
 
 
 class StageCommand(click.Command):
-    """The command line of one declared command."""
+    """The command line of one declared command.
+
+    Attributes:
+        declared: The declaration, which has the command's function.
+        options_class: The class of its options; the empty base class if it has none.
+    """
 
     def __init__(self, name: str) -> None:
         self.declared = load_command(name)
-        self.options = self.declared.options or Options
-        params: list[click.Parameter] = list(map(_argument_of, self.declared.arguments))
-        params += map(option_of, _own_fields_first(self.options))
+        self.options_class = self.declared.options or Options
+        parameters: list[click.Parameter] = []
+        parameters += [_argument_of(argument) for argument in self.declared.arguments]
+        parameters += [option_of(field) for field in _fields_in_help_order(self.options_class)]
         if self.declared.prints:
-            params.append(
+            parameters.append(
                 click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
             )
+        parameters.append(config_option())
         super().__init__(
             name,
-            params=[*params, config_option()],
+            params=parameters,
             help=self.declared.summary,
+            # \b tells click not to rewrap the paragraph.
             epilog=f"\b\nExample:\n  svtool {name} {self.declared.example}",
         )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Also takes Kaldi's --flag=true and --flag=false."""
-        flags = {p.opts[0]: p.secondary_opts[0] for p in self.params if p.secondary_opts}
-        for at, word in enumerate(args):
-            if (given := re.fullmatch(r"(--[\w-]+)=(.*)", word)) and given[1] in flags:
-                args[at] = given[1] if click.BOOL.convert(given[2], None, ctx) else flags[given[1]]
+        """Parses as click does, and also takes Kaldi's `--flag=true` and `--flag=false`."""
+        negations = {
+            parameter.opts[0]: parameter.secondary_opts[0]
+            for parameter in self.params
+            if parameter.secondary_opts
+        }
+        for position, word in enumerate(args):
+            match = FLAG_WITH_VALUE.fullmatch(word)
+            if match and match["flag"] in negations:
+                is_on = click.BOOL.convert(match["value"], None, ctx)
+                args[position] = match["flag"] if is_on else negations[match["flag"]]
         return super().parse_args(ctx, args)
 
     def call(self, ctx: click.Context) -> tuple[list[Any], Options]:
-        """The arguments and options that the command's function gets."""
-        arguments = [ctx.params[f"argument_{each.name}"] for each in self.declared.arguments]
-        values = {spec.name: ctx.params[spec.name] for spec in fields(self.options)}
-        return arguments, self.options(**values)
+        """The arguments and options for the command's function, from a parsed command line."""
+        arguments = [ctx.params[_parameter_name(argument)] for argument in self.declared.arguments]
+        values = {field.name: ctx.params[field.name] for field in fields(self.options_class)}
+        return arguments, self.options_class(**values)
+
+    def parse(self, words: list[str]) -> tuple[list[Any], Options]:
+        """The arguments and options for the command's function, from the words after its name."""
+        return self.call(self.make_context(f"svtool {self.name}", list(words)))
 
     def invoke(self, ctx: click.Context) -> None:
+        """Runs the command and prints its result. One that is not `valid` exits with status 1."""
         from svtool.pipeline.running import refuse_overwrite
 
         arguments, options = self.call(ctx)
         start_logging()
         if self.declared.output:
-            refuse_overwrite(arguments[-1], ctx.meta["configs"])
+            # The function guards its own inputs, but never sees the option files.
+            refuse_overwrite(arguments[-1], config_paths(ctx))
         result = self.declared.run(arguments, options)
         if self.declared.prints:
             click.echo(json.dumps(result) if ctx.params["as_json"] else render(result))

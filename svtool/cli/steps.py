@@ -4,41 +4,27 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 import click
 
+from svtool.cli.config import config_option
+from svtool.cli.logs import logging_to, start_logging
 from svtool.cli.plan import Step, read_plan
 from svtool.cli.runners import RUNNERS
-from svtool.cli.stage_command import config_option, option_of, start_logging
+from svtool.cli.stage_command import option_of
 from svtool.compute.options import JobOptions, Resources
-from svtool.errors import SvtoolError
 from svtool.pipeline.options import Sharded, Training
 
 log = logging.getLogger(__name__)
 
-
-@contextmanager
-def logging_to(path: Path) -> Iterator[None]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handler, logger = logging.FileHandler(path, "w", encoding="utf-8"), logging.getLogger("svtool")
-    logger.addHandler(handler)
-    try:
-        yield
-    except SvtoolError as error:
-        handler.emit(logging.makeLogRecord({"msg": f"Error: {error}"}))
-        raise
-    finally:
-        logger.removeHandler(handler)
-        handler.close()
+DEFAULT_CLUSTER_JOBS = 2
 
 
-def _on_screen(record: logging.LogRecord) -> bool:
-    """The iterations of EM go to a step's log alone."""
+def _is_for_screen(record: logging.LogRecord) -> bool:
+    """Whether to show a message. The iterations of EM go only to a step's log file."""
     return record.levelno >= logging.WARNING or " iteration " not in record.getMessage()
 
 
@@ -59,32 +45,45 @@ def _on_screen(record: logging.LogRecord) -> bool:
 @click.option(
     "--nj", type=click.IntRange(1), help="Threads here; or array tasks and workers on a cluster."
 )
-def run_steps(work: Path, cmd: str, nj: int | None, **settings: Any) -> None:
+def run_steps(work: Path, cmd: str, nj: int | None, **job_settings: Any) -> None:
+    """Runs the plan on standard input, with a log for each step in `work`/log."""
     from svtool.cli.sharded_step import run_as_array
-    from svtool.pipeline.files import remove_parts
     from svtool.pipeline.stamps import Stamp
 
-    job = JobOptions(**settings)
-    start_logging().addFilter(_on_screen)
-    for step in [Step.parse(words) for words in read_plan(sys.stdin.buffer.read())]:
-        name = os.path.relpath(step.output, work)
-        stamp = Stamp.of(step.output, step.words[0], step.options.record(), step.inputs)
+    job = JobOptions(**job_settings)
+    cluster_jobs = nj or DEFAULT_CLUSTER_JOBS
+    start_logging().addFilter(_is_for_screen)
+    # Every step is parsed before any runs, so that a mistake in the last costs no time.
+    steps = [Step.parse(words) for words in read_plan(sys.stdin.buffer.read())]
+    for step in steps:
+        command_name = step.command.name
+        output_name = os.path.relpath(step.output, work)
+        stamp = Stamp.of(step.output, command_name, step.options.record(), step.inputs)
         if stamp.current:
-            log.info("%s: %s is current", step.words[0], name)
+            log.info("%s: %s is current", command_name, output_name)
             continue
-        log.info("%s: %s", step.words[0], name)
-        started, own_log = time.perf_counter(), work / "log" / f"{name.replace(os.sep, '.')}.log"
-        with logging_to(own_log):
-            if cmd != "local" and isinstance(step.options, Sharded):
-                run_as_array(step, stamp.key, cmd, nj or 2, job, own_log)
-            elif cmd != "local" and isinstance(step.options, Training):
-                step.run(cluster=cmd, workers=nj or 2, **settings)
+
+        log.info("%s: %s", command_name, output_name)
+        log_file = work / "log" / f"{output_name.replace(os.sep, '.')}.log"
+        started = time.perf_counter()
+        with logging_to(log_file):
+            if cmd == "local":
+                _run_here(step, threads=nj)
+            elif isinstance(step.options, Sharded):
+                run_as_array(step, stamp.key, cmd, cluster_jobs, job, log_file)
+            elif isinstance(step.options, Training):
+                step.run(cluster=cmd, workers=cluster_jobs, **asdict(job))
             else:
-                if isinstance(step.options, Sharded):
-                    remove_parts(step.output)
-                step.run(
-                    **{"jobs": nj}
-                    if nj and cmd == "local" and isinstance(step.options, Resources)
-                    else {}
-                )
+                step.run()
         stamp.write(time.perf_counter() - started)
+
+
+def _run_here(step: Step, threads: int | None) -> None:
+    from svtool.pipeline.files import remove_parts
+
+    if isinstance(step.options, Sharded):
+        remove_parts(step.output)  # which a run on a cluster may have left
+    if threads and isinstance(step.options, Resources):
+        step.run(jobs=threads)
+    else:
+        step.run()

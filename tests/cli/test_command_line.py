@@ -20,7 +20,7 @@ def test_help_has_an_example(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_example_parses(name):
     command = group.get_command(click.Context(group), name)
-    arguments, _ = command.call(command.make_context(name, shlex.split(command.declared.example)))
+    arguments, _ = command.parse(shlex.split(command.declared.example))
     assert len(arguments) == len(command.declared.arguments)
 
 
@@ -44,13 +44,8 @@ def test_the_command_line_overrides_later_files_which_override_earlier_ones(trai
     configs = ["--config", first, "--config", second]
     svtool("train-plda", trained / "train.ivector.h5", tmp_path / "m.h5", "--lda-dim=7", *configs)
     used = svtool("info", tmp_path / "m.h5", "--json")["options"]
-    assert [used[name] for name in ("iters", "rank", "lda_dim", "length_norm", "centre")] == [
-        2,
-        4,
-        7,
-        False,
-        False,
-    ]
+    expected = {"iters": 2, "rank": 4, "lda_dim": 7, "length_norm": False, "centre": False}
+    assert {name: used[name] for name in expected} == expected
 
 
 @pytest.mark.parametrize("line", ["--ranks=3", "--rank=three", "--centre=maybe", "= 3", "--rank"])
@@ -89,6 +84,5 @@ def test_bash_completes(typed, offered):
     COMP_WORDS=(svtool {typed}) COMP_CWORD={len(typed.split())}
     _svtool_completion svtool && echo "${{COMPREPLY[@]}}\""""
     path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-    assert process("bash", "-c", script, env={**os.environ, "PATH": path}).stdout.split() == [
-        offered
-    ]
+    completion = process("bash", "-c", script, env={**os.environ, "PATH": path})
+    assert completion.stdout.split() == [offered]
