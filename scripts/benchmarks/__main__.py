@@ -1,3 +1,5 @@
+"""The command line of scripts/benchmark, which runs the parts that it is given."""
+
 import argparse
 import sys
 from pathlib import Path
@@ -14,6 +16,7 @@ from benchmarks import (
 )
 from benchmarks.timing import CHECKOUT, timed
 
+# Each is a module with `run(speech, arguments)`: the folder of unpacked speech, and the options.
 PARTS = {
     "kaldi": against_kaldi,
     "trials": many_trials,
@@ -25,29 +28,48 @@ PARTS = {
     "choices": choices,
 }
 
-parser = argparse.ArgumentParser(
-    prog="scripts/benchmark",
-    formatter_class=argparse.RawDescriptionHelpFormatter,
-    epilog="parts:\n" + "\n".join(f"  {name:10}{part.__doc__}" for name, part in PARTS.items()),
-)
-parser.add_argument("parts", nargs="*", default=["kaldi"], help="default: kaldi; or `all`")
-parser.add_argument("--components", type=int, default=512)
-parser.add_argument("--rank", type=int, default=200)
-parser.add_argument("--only", metavar="REGEX", help="corners: time these cases again")
-parser.add_argument(
-    "--shared", type=Path, default=CHECKOUT.parent / "shared", help="holds librispeech/ and peers/"
-)
-parser.add_argument("--work", type=Path, default=CHECKOUT / "exp/benchmark")
-arguments = parser.parse_args()
-arguments.work, arguments.shared = arguments.work.resolve(), arguments.shared.resolve()
-arguments.parts = list(PARTS) if arguments.parts == ["all"] else arguments.parts
-if unknown := set(arguments.parts) - set(PARTS):
-    parser.error(f"there is no part {unknown.pop()}")
 
-speech = arguments.work / "speech"
-if not (speech / "probe/wav.scp").exists():
-    if not (unpack := arguments.shared / "librispeech/unpack").exists():
-        parser.error(f"{unpack} does not exist; name its folder with --shared")
-    timed([sys.executable, unpack, speech])
-for name in arguments.parts:
-    PARTS[name].run(speech, arguments)
+def _parser() -> argparse.ArgumentParser:
+    summaries = "\n".join(f"  {name:10}{part.__doc__}" for name, part in PARTS.items())
+    parser = argparse.ArgumentParser(
+        prog="scripts/benchmark",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        epilog=f"parts:\n{summaries}",
+    )
+    parser.add_argument("parts", nargs="*", default=["kaldi"], help="default: kaldi; or `all`")
+    parser.add_argument("--components", type=int, default=512)
+    parser.add_argument("--rank", type=int, default=200)
+    parser.add_argument("--only", metavar="REGEX", help="corners: time these cases again")
+    parser.add_argument(
+        "--shared",
+        type=Path,
+        default=CHECKOUT.parent / "shared",
+        help="holds librispeech/ and peers/",
+    )
+    parser.add_argument("--work", type=Path, default=CHECKOUT / "exp/benchmark")
+    return parser
+
+
+def main() -> None:
+    """Unpacks the speech if that is still to do, and runs each part."""
+    parser = _parser()
+    arguments = parser.parse_args()
+    arguments.work = arguments.work.resolve()
+    arguments.shared = arguments.shared.resolve()
+    names = list(PARTS) if arguments.parts == ["all"] else arguments.parts
+    for name in names:
+        if name not in PARTS:
+            parser.error(f"there is no part {name}")
+
+    speech = arguments.work / "speech"
+    if not (speech / "probe/wav.scp").exists():
+        unpack = arguments.shared / "librispeech/unpack"
+        if not unpack.exists():
+            parser.error(f"{unpack} does not exist; name its folder with --shared")
+        timed([sys.executable, unpack, speech])
+    for name in names:
+        PARTS[name].run(speech, arguments)
+
+
+if __name__ == "__main__":
+    main()

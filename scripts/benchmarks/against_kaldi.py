@@ -4,32 +4,28 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from benchmarks.timing import CHECKOUT, Timing, fresh, print_table, svtool, timed, warm
+from benchmarks.timing import CHECKOUT, Timing, fresh, in_sequence, print_table, svtool, timed, warm
+
+TVM_ITERATIONS = 5
 
 
 def _stages(
-    speech: Path, components: int, rank: int, *narrow: object
+    speech: Path, components: int, rank: int, subset: Path | None = None
 ) -> dict[str, list[list[object]]]:
-    """svtool's commands, under the names of the peer's stages. Like the peer, it leaves Ψ fixed."""
-    frontend = ["--config", CHECKOUT / "conf/mfcc-kaldi.conf", *narrow]
+    """svtool's commands, under the names of Kaldi's stages. Like Kaldi, it leaves Ψ fixed."""
+    frontend = ["--config", CHECKOUT / "conf/mfcc-kaldi.conf"]
+    if subset:
+        frontend += ["--subset", subset]
+    tvm_options = ["--rank", rank, "--iters", TVM_ITERATIONS, "--no-update-variances"]
     return {
         "features": [
-            ["extract-mfcc", speech / name, f"{name}.h5", *frontend] for name in ("train", "eval")
+            ["extract-mfcc", speech / "train", "train.h5", *frontend],
+            ["extract-mfcc", speech / "eval", "eval.h5", *frontend],
         ],
         "ubm": [["train-ubm", "train.h5", "ubm.h5", "--components", components]],
         "tvm": [
             ["extract-stats", "ubm.h5", "train.h5", "stats.h5", "--no-second-order"],
-            [
-                "train-tvm",
-                "ubm.h5",
-                "stats.h5",
-                "tvm.h5",
-                "--rank",
-                rank,
-                "--iters",
-                5,
-                "--no-update-variances",
-            ],
+            ["train-tvm", "ubm.h5", "stats.h5", "tvm.h5", *tvm_options],
         ],
         "extract": [
             ["extract-vectors", "tvm.h5", "stats.h5", "train.ivector.h5"],
@@ -43,53 +39,66 @@ def _stages(
 
 
 def _compile_kernels(speech: Path, work: Path) -> None:
-    few = work / "few"
-    few.write_text("".join((speech / "train/utt2spk").read_text().splitlines(keepends=True)[:20]))
-    stages = _stages(speech, 4, 2, "--subset", few)
-    for command in (stages["features"][0], *stages["ubm"], *stages["tvm"]):
+    """Trains a tiny system, so that numba's compilation is not timed."""
+    subset = work / "few"
+    lines = (speech / "train/utt2spk").read_text().splitlines(keepends=True)
+    subset.write_text("".join(lines[:20]))
+    stages = _stages(speech, components=4, rank=2, subset=subset)
+    training_features, _ = stages["features"]
+    for command in (training_features, *stages["ubm"], *stages["tvm"]):
         svtool(*command, cwd=work)
 
 
-def _eer(scores: Path, speech: Path) -> float:
-    return (
-        100 * json.loads(svtool("eval-eer", scores, speech / "eval/trials", "--json").output)["eer"]
+def _run_kaldi(speech: Path, work: Path, arguments: Namespace) -> dict[str, float]:
+    """What the Kaldi script reports: each stage's seconds, their `total`, and `eer_plda`."""
+    script = arguments.shared / "peers/kaldi-ivector"
+    process = timed(
+        [script, speech / "train", speech / "eval", work],
+        COMPONENTS=arguments.components,
+        RANK=arguments.rank,
+        TVM_ITERS=TVM_ITERATIONS,
     )
+    return {name: float(value) for name, value in map(str.split, process.output.splitlines())}
+
+
+def _run_svtool(speech: Path, work: Path, arguments: Namespace) -> dict[str, Timing]:
+    """The timing of each stage, and their `total`."""
+    timings = {}
+    for stage, commands in _stages(speech, arguments.components, arguments.rank).items():
+        timings[stage] = in_sequence([svtool(*command, cwd=work) for command in commands])
+    timings["total"] = in_sequence(list(timings.values()))
+    return timings
+
+
+def _eer_percent(scores: Path, speech: Path) -> float:
+    evaluation = svtool("eval-eer", scores, speech / "eval/trials", "--json")
+    return 100 * json.loads(evaluation.output)["eer"]
 
 
 def run(speech: Path, arguments: Namespace) -> None:
+    """Prints the time of each stage in both toolkits, and the EER of each."""
     wavs = [wav for name in ("train", "eval") for wav in (speech / name).rglob("*.wav")]
-    components, rank = arguments.components, arguments.rank
     _compile_kernels(speech, fresh(arguments.work / "svtool"))
 
-    theirs = fresh(arguments.work / "kaldi")
+    kaldi_work = fresh(arguments.work / "kaldi")
     warm(wavs)
-    peer = [arguments.shared / "peers/kaldi-ivector", speech / "train", speech / "eval", theirs]
-    report = timed(peer, COMPONENTS=components, RANK=rank, TVM_ITERS=5).output
-    kaldi = {name: float(value) for name, value in map(str.split, report.splitlines())}
+    kaldi = _run_kaldi(speech, kaldi_work, arguments)
 
-    ours = fresh(arguments.work / "svtool")
+    svtool_work = fresh(arguments.work / "svtool")
     warm(wavs)
-    stages = _stages(speech, components, rank)
-    timings: dict[str, list[Timing]] = {
-        name: [svtool(*c, cwd=ours) for c in own] for name, own in stages.items()
-    }
-    timings["total"] = [timing for own in timings.values() for timing in own]
+    timings = _run_svtool(speech, svtool_work, arguments)
 
-    rows = []
-    for name, own in timings.items():
-        seconds = sum(timing.seconds for timing in own)
-        rows.append(
-            [
-                name,
-                kaldi[name],
-                seconds,
-                kaldi[name] / seconds,
-                max(t.peak_bytes for t in own) >> 20,
-            ]
-        )
-    print(f"{components} components, rank {rank}, 5 iterations\n")
-    print_table(["stage", "Kaldi (s)", "svtool (s)", "ratio", "svtool's peak (MiB)"], rows)
-    eers = _eer(theirs / "scores.plda", speech), _eer(ours / "scores", speech)
+    rows = [
+        [stage, kaldi[stage], timing.seconds, kaldi[stage] / timing.seconds, timing.peak_mib]
+        for stage, timing in timings.items()
+    ]
     print(
-        f"PLDA EER: Kaldi {eers[0]:.2f} % ({kaldi['eer_plda']:.2f} % by compute-eer), svtool {eers[1]:.2f} %\n"
+        f"{arguments.components} components, rank {arguments.rank}, {TVM_ITERATIONS} iterations\n"
+    )
+    print_table(["stage", "Kaldi (s)", "svtool (s)", "ratio", "svtool's peak (MiB)"], rows)
+    kaldi_eer = _eer_percent(kaldi_work / "scores.plda", speech)
+    svtool_eer = _eer_percent(svtool_work / "scores", speech)
+    print(
+        f"PLDA EER: Kaldi {kaldi_eer:.2f} % ({kaldi['eer_plda']:.2f} % by compute-eer), "
+        f"svtool {svtool_eer:.2f} %\n"
     )

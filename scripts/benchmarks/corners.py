@@ -18,11 +18,18 @@ from svtool.commands import NAMES
 from svtool.compute.threads import available_cores
 from svtool.models.kinds import KINDS
 
-AUDIO = ("ten-files", "20000-seconds", "three-hours", "flac", "48k")
+# A command is over its floor if it takes longer than both of these.
+SLOW_SECONDS = 2
+SLOW_FLOORS = 2
+RATE = 16000
+
+# Folders of audio: few files, many files and one long file; then other formats.
+SIZES = ("ten-files", "20000-seconds", "three-hours")
+FORMATS = ("flac", "48k")
 MFA_KINDS = ("mfalv", "mfasv")
 TRIALS = "eval/trials"
 CASES = (
-    *(f"extract-mfcc {name} {name}.h5" for name in (*AUDIO, "train", "eval")),
+    *(f"extract-mfcc {name} {name}.h5" for name in (*SIZES, *FORMATS, "train", "eval")),
     "extract-mfcc eval out.h5 --cmn warp",
     "extract-mfcc eval out.h5 --cmn sliding --filter-bank librosa",
     "extract-mfcc flac out.h5 --augment 3",
@@ -31,18 +38,18 @@ CASES = (
     "train-ubm ten-files.h5 out.h5 --components 16",
     "train-ubm three-hours.h5 out.h5",
     "train-ubm train.h5 ubm.h5",
-    *(f"extract-stats ubm.h5 {name}.h5 {name}.stats.h5" for name in ("train", "eval", *AUDIO[:3])),
+    *(f"extract-stats ubm.h5 {name}.h5 {name}.stats.h5" for name in ("train", "eval", *SIZES)),
     "train-tvm ubm.h5 train.stats.h5 tvm.h5",
     "train-tvm ubm.h5 train.h5 out.h5 --evector --rank 100",
     "train-tvm ubm.h5 20000-seconds.stats.h5 out.h5 --rank 50 --iters 2",
     "train-mfa ubm.h5 train.h5 mfa.h5",
     "train-relevance ubm.h5 train.stats.h5 relevance.h5",
     "train-jfa ubm.h5 train.stats.h5 jfa.h5",
-    *(f"extract-vectors tvm.h5 {name}.h5 {name}.ivector.h5" for name in ("train", *AUDIO[:3])),
+    *(f"extract-vectors tvm.h5 {name}.h5 {name}.ivector.h5" for name in ("train", *SIZES)),
     *(
-        f"extract-vectors tvm.h5 eval.stats.h5 eval.{k}.h5 --kind {k}"
-        for k in KINDS
-        if k not in MFA_KINDS
+        f"extract-vectors tvm.h5 eval.stats.h5 eval.{kind}.h5 --kind {kind}"
+        for kind in KINDS
+        if kind not in MFA_KINDS
     ),
     *(f"extract-vectors mfa.h5 eval.h5 eval.{kind}.h5 --kind {kind}" for kind in MFA_KINDS),
     "extract-vectors relevance.h5 train.stats.h5 out.h5 --kind gumi --adaptive",
@@ -96,78 +103,95 @@ CASES = (
 )
 
 
-def _make_inputs(speech: Path, work: Path) -> None:
-    def save(name: str, samples: np.ndarray, rate: int = 16000) -> None:
+def _make_audio(speech: Path, work: Path) -> None:
+    """Writes the folders of SIZES and FORMATS, from the speech of eval."""
+
+    def save(name: str, samples: np.ndarray, rate: int = RATE) -> None:
         (work / name).parent.mkdir(parents=True, exist_ok=True)
         soundfile.write(work / name, samples, rate)
 
     wavs = sorted((speech / "eval").rglob("*.wav"))
-    everything = np.concatenate([soundfile.read(wav, dtype="int16")[0] for wav in wavs])
-    save("three-hours/0/0.wav", np.resize(everything, 3 * 3600 * 16000))
-    for n in range(20_000):
-        save(f"20000-seconds/{n // 20}/{n}.wav", everything[n * 7000 : n * 7000 + 16000])
-    for n, wav in enumerate(wavs[::3]):
-        samples = soundfile.read(wav, dtype="int16")[0]
+    all_samples = np.concatenate([soundfile.read(wav, dtype="int16")[0] for wav in wavs])
+    save("three-hours/0/0.wav", np.resize(all_samples, 3 * 3600 * RATE))
+    for number in range(20_000):
+        speaker = number // 20
+        start = number * 7000  # the seconds overlap, so that eval has enough of them
+        save(f"20000-seconds/{speaker}/{number}.wav", all_samples[start : start + RATE])
+    for number, wav in enumerate(wavs[::3]):
+        samples, _ = soundfile.read(wav, dtype="int16")
         save(f"flac/{wav.parent.name}/{wav.stem}.flac", samples)
-        save(f"48k/{wav.parent.name}/{wav.name}", soxr.resample(samples, 1, 3), 48000)
-        if n < 10:
-            save(f"ten-files/{n}/{n}.wav", samples)
+        save(f"48k/{wav.parent.name}/{wav.name}", soxr.resample(samples, 1, 3), 3 * RATE)
+        if number < 10:
+            save(f"ten-files/{number}/{number}.wav", samples)
+
+
+def _make_inputs(speech: Path, work: Path) -> None:
+    """Writes every input of CASES that no earlier case writes."""
+    _make_audio(speech, work)
     for name in ("train", "eval"):
         (work / name).symlink_to(speech / name)
     svtool("make-trials", "flac", "flac/trials", cwd=work)
-    (work / "cohort").write_text(
-        "".join((speech / "train/utt2spk").read_text().splitlines(keepends=True)[::10])
+    training_lines = (speech / "train/utt2spk").read_text().splitlines(keepends=True)
+    (work / "cohort").write_text("".join(training_lines[::10]))
+    (work / "results.tsv").write_text(
+        "gsv-plda-beta1\teval\teer\t0.1\n"
+        "gsv-plda-beta1\teval\ttrials\t999\n"
+        "gsv-plda-beta2\teval\teer\t0.1\n"
+        "gsv-plda-beta2\teval\ttrials\t999\n"
     )
-    rows = (f"gsv-plda-beta{b}\teval\t{m}\n" for b in (1, 2) for m in ("eer\t0.1", "trials\t999"))
-    (work / "results.tsv").write_text("".join(rows))
     (work / "index").write_text("a b results.tsv\n")
 
 
-def _from_python(words: list[str]) -> float:
-    """In this process, whose libraries and kernels are loaded already."""
+def _seconds_from_python(words: list[str]) -> float:
+    """A command's time in this process, whose libraries and kernels are loaded already."""
     command = StageCommand(words[0])
-    given, started = command.call(command.make_context(words[0], words[1:])), time.perf_counter()
-    command.declared.run(*given)
+    arguments, options = command.parse(words[1:])
+    started = time.perf_counter()
+    command.declared.run(arguments, options)
     return time.perf_counter() - started
 
 
-def _row(case: str, work: Path) -> list[object]:
-    words, one_core = case.split(), {"NSLOTS": 1, "OPENBLAS_NUM_THREADS": 1}
-    warm(
-        f
-        for word in words
-        if (work / word).is_dir()
-        for f in (work / word).rglob("*.*")
-        if f.is_file()
-    )
-    sampled = timed([sys.executable, "-m", "benchmarks.floor", *words], work, **one_core)
-    spent = json.loads(sampled.output)
-    start_up = sampled.seconds - sum(spent.values()) + spent.pop("start-up", 0)
-    floor = start_up + spent.pop("serial", 0) + spent.pop("parallel", 0) / available_cores()
+def _floor(words: list[str], work: Path) -> tuple[float, dict[str, float]]:
+    """A command's floor on all cores, and the seconds beyond it by line of svtool, most first."""
+    sampler = [sys.executable, "-m", "benchmarks.floor", *words]
+    process = timed(sampler, work, NSLOTS=1, OPENBLAS_NUM_THREADS=1)
+    seconds = json.loads(process.output)
+    unsampled = process.seconds - sum(seconds.values())  # starting Python, and exiting
+    start_up = unsampled + seconds.pop("start-up", 0)
+    serial = seconds.pop("serial", 0)
+    parallel = seconds.pop("parallel", 0)
+    return start_up + serial + parallel / available_cores(), seconds
+
+
+def _time_case(case: str, work: Path) -> list[object]:
+    """One row of the table. Progress goes to standard error, with a slow case's costliest lines."""
+    words = case.split()
+    for word in words:
+        if (work / word).is_dir():
+            warm(file for file in (work / word).rglob("*.*") if file.is_file())
+    floor, seconds_by_line = _floor(words, work)
     seconds = svtool(*words, cwd=work).seconds
-    slow = seconds > 2 and seconds > 2 * floor
-    print(
-        f"{case}: {seconds:.1f} s, floor {floor:.1f}",
-        *list(spent.items())[: 5 * slow],
-        file=sys.stderr,
-    )
-    return [
-        f"`{case}`",
-        seconds,
-        _from_python(words),
-        floor,
-        f"{seconds / floor:.1f}" + " **over**" * slow,
-    ]
+
+    ratio = f"{seconds / floor:.1f}"
+    costliest_lines = []
+    if seconds > SLOW_SECONDS and seconds > SLOW_FLOORS * floor:
+        ratio += " **over**"
+        costliest_lines = list(seconds_by_line.items())[:5]
+    print(f"{case}: {seconds:.1f} s, floor {floor:.1f}", *costliest_lines, file=sys.stderr)
+    return [f"`{case}`", seconds, _seconds_from_python(words), floor, ratio]
 
 
 def run(speech: Path, arguments: Namespace) -> None:
-    if untimed := set(NAMES) - {case.split()[0] for case in CASES}:
+    """Prints the time and floor of each case. `--only` reuses the files of an earlier run."""
+    untimed = set(NAMES) - {case.split()[0] for case in CASES}
+    if untimed:
         sys.exit(f"No case for {', '.join(untimed)}.")
     work = arguments.work / "corners"
-    if not arguments.only:
+    if arguments.only:
+        cases = [case for case in CASES if re.search(arguments.only, case)]
+    else:
+        cases = list(CASES)
         _make_inputs(speech, fresh(work))
     os.chdir(work)
-    rows = [
-        _row(case, work) for case in CASES if not arguments.only or re.search(arguments.only, case)
-    ]
+    rows = [_time_case(case, work) for case in cases]
     print_table(["case", "command (s)", "from Python (s)", "floor (s)", "command / floor"], rows)

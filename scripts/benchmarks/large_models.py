@@ -10,9 +10,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import fresh, print_table, svtool
-from svtool.archives.model_kinds import (
-    ANY_MODEL,
-)
+from svtool.archives.model_kinds import ANY_MODEL
 from svtool.archives.models import load_model
 from svtool.archives.reader import open_archive
 
@@ -28,57 +26,64 @@ STAGES = (
     "extract-vectors ubm.h5 stats.h5 background.h5 --kind gumi --subset background",
     "extract-vectors ubm.h5 eval.h5 eval.gumi.h5 --kind gumi",
     "train-cosine background.h5 nap.h5 --nap-rank 60",
+)
+SVM_STAGES = (
     "train-svm background.h5 svm.h5 --background --transforms nap.h5 --no-centre --no-length-norm",
     "score eval.gumi.h5 trials svm.scores --model svm.h5",
 )
-MODELS, TESTS, TIMED = 1000, 100, 5
+BACKGROUND_UTTERANCES = 2500
+ENROLMENTS = 1000  # the first utterances of eval; each has an SVM
+TESTS = 100  # the last utterances of eval
+SCIKIT_LEARN_FITS = 5  # it is timed on only so many of the SVMs
 
 
-def _against_scikit_learn(work: Path, seconds: float) -> None:
-    """`seconds` are svtool's for all the SVMs, with the background's kernel, loading and scoring."""
+def _make_inputs(speech: Path, work: Path) -> None:
+    """Writes features of 52 dimensions, the SVMs' background list and the trials."""
+    frontend = ["--num-ceps", 26, "--delta-order", 1]
+    for name in ("train", "eval"):
+        svtool("extract-mfcc", speech / name, f"{name}.h5", *frontend, cwd=work)
+    train_ids = open_archive(work / "train.h5").utterances.ids
+    eval_ids = open_archive(work / "eval.h5").utterances.ids
+    (work / "background").write_text("\n".join(train_ids[:BACKGROUND_UTTERANCES]))
+    trials = [f"{enrol} {test}\n" for enrol in eval_ids[:ENROLMENTS] for test in eval_ids[-TESTS:]]
+    (work / "trials").write_text("".join(trials))
+
+
+def _compare_with_scikit_learn(work: Path, svtool_seconds: float) -> None:
+    """Prints the time of one SVM in scikit-learn and in svtool, and how far their scores differ.
+
+    `svtool_seconds` covers all the SVMs, with the background's kernel, loading and scoring.
+    """
     model = load_model(work / "svm.h5", ANY_MODEL).model
     vectors = model.test(open_archive(work / "eval.gumi.h5").vectors()).rows
-    ours = np.loadtxt(work / "svm.scores", usecols=2).reshape(MODELS, TESTS)
-    labels, fitting, errors = np.arange(len(model.background) + 1) == len(model.background), 0.0, []
-    for row in range(TIMED):
-        data, started = np.vstack([model.background, vectors[row]]), time.perf_counter()
+    svtool_scores = np.loadtxt(work / "svm.scores", usecols=2).reshape(ENROLMENTS, TESTS)
+    is_target = np.append(np.zeros(len(model.background), bool), True)
+
+    fitting_seconds = 0.0
+    differences = []
+    for enrolment in range(SCIKIT_LEARN_FITS):
+        training_vectors = np.vstack([model.background, vectors[enrolment]])
+        started = time.perf_counter()
         with threadpool_limits(1):
-            machine = SVC(kernel="linear").fit(data, labels)
-        fitting += time.perf_counter() - started
-        errors.append(
-            np.abs(vectors[-TESTS:] @ machine.coef_[0] + machine.intercept_ - ours[row]).max()
-        )
-    each = [
-        fitting / TIMED,
-        f"{seconds / MODELS:.4f}",
-        fitting / TIMED / seconds * MODELS,
-        f"{max(errors):.0e}",
-    ]
-    print_table(["SVC (s each)", "svtool (s each)", "ratio", "largest difference in score"], [each])
+            svm = SVC(kernel="linear").fit(training_vectors, is_target)
+        fitting_seconds += time.perf_counter() - started
+        scores = vectors[-TESTS:] @ svm.coef_[0] + svm.intercept_
+        differences.append(np.abs(scores - svtool_scores[enrolment]).max())
+
+    svc_each = fitting_seconds / SCIKIT_LEARN_FITS
+    svtool_each = svtool_seconds / ENROLMENTS
+    print_table(
+        ["SVC (s each)", "svtool (s each)", "ratio", "largest difference in score"],
+        [[svc_each, f"{svtool_each:.4f}", svc_each / svtool_each, f"{max(differences):.0e}"]],
+    )
 
 
 def run(speech: Path, arguments: Namespace) -> None:
+    """Prints each command's time and memory, and compares the SVMs with scikit-learn's."""
     work = fresh(arguments.work / "large")
-    for name in ("train", "eval"):
-        svtool(
-            "extract-mfcc",
-            speech / name,
-            f"{name}.h5",
-            "--num-ceps",
-            26,
-            "--delta-order",
-            1,
-            cwd=work,
-        )
-    train, test = (open_archive(work / f"{name}.h5").utterances.ids for name in ("train", "eval"))
-    (work / "background").write_text("\n".join(train[:2500]))
-    (work / "trials").write_text(
-        "".join(f"{a} {b}\n" for a in test[:MODELS] for b in test[-TESTS:])
-    )
-    timings = {line: svtool(*line.split(), cwd=work) for line in STAGES}
-    print_table(
-        ["52 dimensions", "seconds", "peak (MiB)"],
-        [[f"`{n}`", t.seconds, t.peak_bytes >> 20] for n, t in timings.items()],
-    )
-    _against_scikit_learn(work, sum(timings[line].seconds for line in STAGES[-2:]))
+    _make_inputs(speech, work)
+    timings = {stage: svtool(*stage.split(), cwd=work) for stage in STAGES + SVM_STAGES}
+    rows = [[f"`{stage}`", timing.seconds, timing.peak_mib] for stage, timing in timings.items()]
+    print_table(["52 dimensions", "seconds", "peak (MiB)"], rows)
+    _compare_with_scikit_learn(work, sum(timings[stage].seconds for stage in SVM_STAGES))
     shutil.rmtree(work)

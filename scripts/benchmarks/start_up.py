@@ -1,36 +1,50 @@
 """Help, verify and a first run, against importing the libraries that svtool stands on."""
 
+import sys
 import tempfile
 from argparse import Namespace
 from pathlib import Path
 
 import soundfile
 
-from benchmarks.timing import IMPORTS, fresh, median_seconds, print_table, svtool
+from benchmarks.timing import fresh, median_seconds, print_table, svtool
+
+IMPORTS = "import numpy, scipy.linalg, h5py, numba"
+CLIP_SECONDS = 10
+RATE = 16000
+
+
+def _write_clips(speech: Path, clips: list[Path]) -> None:
+    """Fills each file with the start of another recording that is long enough."""
+    wavs = sorted((speech / "eval").rglob("*.wav"))
+    long_wavs = (wav for wav in wavs if soundfile.info(wav).duration > CLIP_SECONDS)
+    for clip in clips:
+        samples, rate = soundfile.read(next(long_wavs), frames=CLIP_SECONDS * RATE)
+        soundfile.write(clip, samples, rate)
 
 
 def run(speech: Path, arguments: Namespace) -> None:
-    work, system = fresh(arguments.work / "start-up"), arguments.work / "system.h5"
+    """Prints the time of short commands, with numba's cache full and with it empty."""
+    work = fresh(arguments.work / "start-up")
+    system = arguments.work / "system.h5"
     if not system.exists():
         svtool("train", speech / "train", system)
-    long_ones = (
-        wav for wav in sorted((speech / "eval").rglob("*.wav")) if soundfile.info(wav).duration > 10
-    )
-    for name in "ab":
-        soundfile.write(work / f"{name}.wav", *soundfile.read(next(long_ones), frames=160_000))
-    verify = ["verify", system, work / "a.wav", work / "b.wav"]
+    clips = [work / "a.wav", work / "b.wav"]
+    _write_clips(speech, clips)
+    verify = ["verify", system, *clips]
 
-    imports = median_seconds(IMPORTS)
-    times = {IMPORTS[-1]: imports, "svtool --help": median_seconds(["svtool", "--help"])}
-    times["verify, two files of 10 s"] = median_seconds(["svtool", *verify])
-    with tempfile.TemporaryDirectory() as empty:
-        times["the same, with nothing compiled"] = svtool(*verify, NUMBA_CACHE_DIR=empty).seconds
-    with tempfile.TemporaryDirectory() as empty:
-        cold, warm = (
-            svtool("recipe", "demo", fresh(work / "demo"), NUMBA_CACHE_DIR=empty).seconds
-            for _ in "ab"
-        )
-    times["recipe demo"], times["its wait, with nothing compiled"] = warm, cold - warm
-    print_table(
-        ["start-up", "seconds", "times the import"], [[n, s, s / imports] for n, s in times.items()]
-    )
+    times = {
+        IMPORTS: median_seconds([sys.executable, "-c", IMPORTS]),
+        "svtool --help": median_seconds(["svtool", "--help"]),
+        f"verify, two files of {CLIP_SECONDS} s": median_seconds(["svtool", *verify]),
+    }
+    with tempfile.TemporaryDirectory() as cache:
+        times["the same, with nothing compiled"] = svtool(*verify, NUMBA_CACHE_DIR=cache).seconds
+    with tempfile.TemporaryDirectory() as cache:
+        first_demo = svtool("recipe", "demo", fresh(work / "demo"), NUMBA_CACHE_DIR=cache)
+        second_demo = svtool("recipe", "demo", fresh(work / "demo"), NUMBA_CACHE_DIR=cache)
+    times["recipe demo"] = second_demo.seconds
+    times["its wait, with nothing compiled"] = first_demo.seconds - second_demo.seconds
+
+    rows = [[name, seconds, seconds / times[IMPORTS]] for name, seconds in times.items()]
+    print_table(["start-up", "seconds", "times the import"], rows)

@@ -1,7 +1,8 @@
-"""Timing whole processes."""
+"""What the benchmarks share: timing whole processes, working folders and tables."""
 
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
-IMPORTS = [sys.executable, "-c", "import numpy, scipy.linalg, h5py, numba"]
 # A process's peak memory starts from its parent's, so a tiny one starts and times each command.
 LAUNCHER = """
 import os, sys, time
@@ -23,49 +23,69 @@ sys.exit(bool(status))
 
 @dataclass(frozen=True)
 class Timing:
+    """A finished process's wall-clock time, peak resident memory and standard output."""
+
     seconds: float
     peak_bytes: int
     output: str
 
+    @property
+    def peak_mib(self) -> int:
+        """The peak memory in whole mebibytes."""
+        return self.peak_bytes // 2**20
 
-def timed(command: Sequence[object], cwd: Path | None = None, **environment: object) -> Timing:
-    env = {**os.environ, **{name: str(value) for name, value in environment.items()}}
+
+def in_sequence(timings: Sequence[Timing]) -> Timing:
+    """The timing of several processes that ran one after another."""
+    return Timing(
+        seconds=sum(timing.seconds for timing in timings),
+        peak_bytes=max(timing.peak_bytes for timing in timings),
+        output="".join(timing.output for timing in timings),
+    )
+
+
+def timed(command: Sequence[object], cwd: Path | None = None, **variables: object) -> Timing:
+    """Runs and times a command, with further environment variables. Exits if it fails."""
+    words = [str(word) for word in command]
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        launcher = [sys.executable, "-IS", "-c", LAUNCHER, *map(str, command)]
-        status = subprocess.run(launcher, stdout=output, stderr=errors, cwd=cwd, env=env).returncode
+        launcher = [sys.executable, "-IS", "-c", LAUNCHER, *words]
+        process = subprocess.run(launcher, stdout=output, stderr=errors, cwd=cwd, env=environment)
         output.seek(0)
         errors.seek(0)
-        if status:
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read().decode()[-2000:]}")
-        seconds, kibibytes = errors.read().split()[-2:]
+        if process.returncode:
+            sys.exit(f"{' '.join(words)} failed:\n{errors.read().decode()[-2000:]}")
+        seconds, kibibytes = errors.read().split()[-2:]  # the launcher's line
         return Timing(float(seconds), int(kibibytes) * 1024, output.read().decode())
 
 
-def svtool(*arguments: object, cwd: Path | None = None, **environment: object) -> Timing:
-    return timed(["svtool", *arguments], cwd, **environment)
+def svtool(*arguments: object, cwd: Path | None = None, **variables: object) -> Timing:
+    """Runs and times one svtool command."""
+    return timed(["svtool", *arguments], cwd, **variables)
 
 
 def median_seconds(command: Sequence[object], runs: int = 7) -> float:
-    return sorted(timed(command).seconds for _ in range(runs))[runs // 2]
+    """The median time of several runs of a command."""
+    return statistics.median_high(timed(command).seconds for _ in range(runs))
 
 
 def fresh(folder: Path) -> Path:
+    """Makes a folder anew, without what it held, and returns it."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     return folder
 
 
 def warm(files: Iterable[Path]) -> None:
-    """Reads files into the page cache, so that neither side waits for the disk."""
+    """Reads files into the page cache, so that no timed command waits for the disk."""
     for file in files:
         file.read_bytes()
 
 
 def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """In Markdown, as docs/results.md has it."""
-    for row in (heading, ["---"] * len(heading), *rows):
-        print(
-            "| " + " | ".join(f"{c:.2f}" if isinstance(c, float) else str(c) for c in row) + " |",
-            flush=True,
-        )
+    """Prints a Markdown table, as docs/results.md has them."""
+    rule = ["---"] * len(heading)
+    for row in (heading, rule, *rows):
+        cells = [f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row]
+        print("| " + " | ".join(cells) + " |", flush=True)
     print()
