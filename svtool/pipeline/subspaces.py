@@ -12,7 +12,6 @@ from svtool.pipeline.spilling import (
 )
 from svtool.pipeline.workspace import Workspace
 
-RESCALING_ITERATIONS = 3
 SVD_UTTERANCES_PER_RANK = 8
 
 

@@ -11,85 +11,130 @@ from typing import Any
 
 from svtool.archives import hdf5
 from svtool.archives.hdf5 import Header
-from svtool.archives.model_kinds import (
-    ANY_MODEL,
-)
+from svtool.archives.model_kinds import ANY_MODEL
 from svtool.archives.models import load_model, save_model
 from svtool.archives.reader import Archive
 from svtool.compute.memory import reusing_all_memory
 from svtool.compute.runner import LocalRunner, Runner
+from svtool.compute.threads import using_threads
 from svtool.errors import SvtoolError
+from svtool.options import Options
 from svtool.paths import PathLike
 from svtool.pipeline.options import Training
 from svtool.pipeline.stamps import file_version
 
+SCRATCH_FOLDER = "scratch"
+
+# The cluster of the outermost stage, which the stages that it calls share.
+_cluster_runner: ContextVar[Runner | None] = ContextVar("cluster_runner", default=None)
+
 
 @dataclass(frozen=True)
 class Workspace:
+    """Where and with what a training stage works. It also keeps `run_em`'s checkpoints.
+
+    Attributes:
+        folder: Holds the checkpoints and the scratch files. The first of them makes it.
+        runner: Runs the passes over the data, in this process or on a cluster.
+        budget: Bytes of memory for blocks of data.
+    """
+
     folder: Path
     runner: Runner
     budget: int
 
-    def _checkpoint(self, name: str) -> Path:
-        return self.folder / f"checkpoint-{name.replace(' ', '-')}.h5"
-
     def restore(self, name: str) -> tuple[int, Any] | None:
-        if not self._checkpoint(name).exists():
+        """The number of EM iterations done and the model that they gave, if any were."""
+        path = self._checkpoint_path(name)
+        if not path.exists():
             return None
-        kept = load_model(self._checkpoint(name), ANY_MODEL)
-        return kept.header.details["done"], kept.model
+        checkpoint = load_model(path, ANY_MODEL)
+        return checkpoint.header.details["done"], checkpoint.model
 
-    def keep(self, name: str, done: int, model: Any) -> None:
-        save_model(self._checkpoint(name), model, Header("", details={"done": done}))
+    def keep(self, name: str, done: int, model: object) -> None:
+        """Saves the model that `done` EM iterations gave, in place of its last checkpoint."""
+        save_model(self._checkpoint_path(name), model, Header("", details={"done": done}))
 
     def scratch(self, name: str, index: int) -> Path:
-        return self.folder / "scratch" / f"{name.replace(' ', '-')}-{index}.h5"
+        """The path for a numbered HDF5 file that is removed when the stage ends, well or not."""
+        return self.folder / SCRATCH_FOLDER / f"{name.replace(' ', '-')}-{index}.h5"
 
-
-# A stage that calls other stages lends them its cluster.
-_running: ContextVar[Runner | None] = ContextVar("running", default=None)
-
-
-@contextmanager
-def _runner(options: Training, output: Path) -> Iterator[Runner]:
-    if _running.get() or not options.cluster:
-        yield _running.get() or LocalRunner()
-        return
-    from svtool.compute.schedulers import require_extra
-
-    require_extra()
-    from svtool.compute.cluster import dask_runner
-
-    with dask_runner(options, output) as runner:
-        token = _running.set(runner)
-        try:
-            yield runner
-        finally:
-            _running.reset(token)
+    def _checkpoint_path(self, name: str) -> Path:
+        return self.folder / f"checkpoint-{name.replace(' ', '-')}.h5"
 
 
 @contextmanager
 def workspace(
-    output: PathLike, options: Training, data: Sequence[Archive], *models: str
+    output: PathLike,
+    options: Training,
+    archives: Sequence[Archive],
+    *fingerprints: str,
+    settings: Options | None = None,
 ) -> Iterator[Workspace]:
-    """Checkpoints outlive a failure, and serve only a run with the same inputs and options."""
-    versions = [file_version(file) for a in data for file in a.files]
-    key = hdf5.fingerprint(
-        options.record(), models, versions, *(archive.places for archive in data)
-    )
+    """Opens a workspace beside `output`, and removes it if the block ends well.
+
+    Checkpoints outlive a failure, and serve only a later run with the same inputs and options.
+
+    Args:
+        output: The file that the stage will write.
+        options: The stage's options, with its threads, memory and cluster.
+        archives: The data that it trains on.
+        fingerprints: Of whatever else its result depends on, such as models.
+        settings: The model's settings, where `options` may not hold them.
+    """
+    key = _run_key(options, settings, archives, fingerprints)
     target = Path(os.path.realpath(output))
     if target.is_dir():
         raise SvtoolError(f"Cannot write {output}: it is a folder. Name a file.")
     home = target.with_name(f".{target.name}.work")
-    for stale in set(home.glob("*")) - {home / key}:
-        shutil.rmtree(stale, ignore_errors=True)
+    folder = home / key
+    for other_run in set(home.glob("*")) - {folder}:
+        shutil.rmtree(other_run, ignore_errors=True)
+
     try:
-        with _runner(options, target) as runner, reusing_all_memory():
-            yield Workspace(home / key, runner, options.memory_bytes)
+        with using_threads(options.jobs), _runner(options, target) as runner, reusing_all_memory():
+            yield Workspace(folder, runner, options.memory_bytes)
         shutil.rmtree(home, ignore_errors=True)
     finally:
-        shutil.rmtree(home / key / "scratch", ignore_errors=True)
-        with suppress(OSError):
-            (home / key).rmdir()
-        with suppress(OSError):
-            home.rmdir()
+        shutil.rmtree(folder / SCRATCH_FOLDER, ignore_errors=True)
+        _remove_if_empty(folder)
+        _remove_if_empty(home)
+
+
+def _run_key(
+    options: Training,
+    settings: Options | None,
+    archives: Sequence[Archive],
+    fingerprints: Sequence[str],
+) -> str:
+    """A hash of all that a checkpoint depends on."""
+    settings_record = settings.record() if settings else {}
+    versions = [file_version(file) for archive in archives for file in archive.files]
+    selections = [archive.places for archive in archives]
+    return hdf5.fingerprint(options.record(), settings_record, fingerprints, versions, *selections)
+
+
+@contextmanager
+def _runner(options: Training, output: Path) -> Iterator[Runner]:
+    """The cluster of an enclosing stage, else the one that the options ask for, else this process."""
+    enclosing = _cluster_runner.get()
+    if enclosing or not options.cluster:
+        yield enclosing or LocalRunner()
+        return
+
+    from svtool.compute.schedulers import require_extra
+
+    require_extra()  # says what to install, before the import of Dask can fail
+    from svtool.compute.cluster import dask_runner
+
+    with dask_runner(options, output) as runner:
+        token = _cluster_runner.set(runner)
+        try:
+            yield runner
+        finally:
+            _cluster_runner.reset(token)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

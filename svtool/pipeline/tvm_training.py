@@ -1,0 +1,95 @@
+"""Training a total variability model (TVM), from features or statistics to a model file."""
+
+from dataclasses import replace
+
+from svtool.archives.hdf5 import require_same_lineage
+from svtool.archives.model_kinds import TVM, UBM
+from svtool.archives.models import ModelFile, load_model, save_model
+from svtool.compute.em import Iteration, run_em
+from svtool.errors import SvtoolError
+from svtool.models.gmm import Gmm
+from svtool.models.options import TvmSettings
+from svtool.models.subspace import Subspace, working_bytes
+from svtool.models.subspace_start import identity_start
+from svtool.models.tvm import Tvm
+from svtool.paths import PathLike
+from svtool.pipeline.options import Training
+from svtool.pipeline.spilling import em_blocks, speaker_statistics, stored
+from svtool.pipeline.statistics import StatisticsReader
+from svtool.pipeline.subspaces import require_feasible, start_by_svd
+from svtool.pipeline.workspace import Workspace, workspace
+
+EVECTOR_RESCALING_ITERATIONS = 3
+
+
+def write_tvm(
+    ubm: PathLike,
+    feats: PathLike,
+    output: PathLike,
+    settings: TvmSettings,
+    run: Training,
+    init: PathLike | None = None,
+) -> None:
+    """Trains an i-vector extractor, and saves it together with its UBM.
+
+    Args:
+        ubm: The model file of the UBM that aligns the frames.
+        feats: An archive of features, or of their statistics under that UBM.
+        output: The model file to write.
+        settings: The rank, and how the model is trained.
+        run: The subset, seed, threads, memory and cluster.
+        init: A TVM's file to go on from, in place of `settings.start`.
+    """
+    ubm_file = load_model(ubm, UBM)
+    require_feasible(ubm_file.model, settings.rank, "--rank")
+    reader = StatisticsReader.open(ubm_file, feats, run.subset, settings.prune)
+    init_file = _load_init(init, ubm_file, settings.rank) if init else None
+    start_fingerprint = (init_file or ubm_file).header.fingerprint
+
+    with workspace(output, run, [reader.archive], start_fingerprint, settings=settings) as work:
+        initial = init_file.model.subspace if init_file else None
+        subspace = _train_subspace(ubm_file.model, reader, initial, settings, run.seed, work)
+        header = ubm_file.header.derive("tvm", run.record() | settings.record())
+        save_model(output, Tvm(ubm_file.model, subspace), header)
+
+
+def _load_init(path: PathLike, ubm_file: ModelFile[Gmm], rank: int) -> ModelFile[Tvm]:
+    """The TVM to go on from. One of another UBM or rank is refused."""
+    init_file = load_model(path, TVM)
+    require_same_lineage(init_file.header, path, ubm_file.header, ubm_file.path)
+    init_rank = init_file.model.subspace.rank
+    if init_rank != rank:
+        raise SvtoolError(f"{path} has rank {init_rank}. Give the same --rank.")
+    return init_file
+
+
+def _train_subspace(
+    ubm: Gmm,
+    reader: StatisticsReader,
+    initial: Subspace | None,
+    settings: TvmSettings,
+    seed: int,
+    work: Workspace,
+) -> Subspace:
+    """Runs EM on the utterances or, for e-vectors, on the speakers and then the utterances."""
+    utterance_stats, squares = stored(replace(reader, second_order=settings.update_variances), work)
+    training_stats = utterance_stats
+    if settings.evector:
+        training_stats = speaker_statistics(replace(reader, archive=utterance_stats), work)
+
+    bytes_per_utterance = working_bytes(ubm.means.shape, settings.rank)
+    blocks = em_blocks(training_stats, work, bytes_per_utterance)
+    iterations = [Iteration(blocks, {"min_divergence": settings.min_divergence})] * settings.iters
+    if settings.evector:
+        utterance_blocks = em_blocks(utterance_stats, work, bytes_per_utterance)
+        rescaling = Iteration(utterance_blocks, {"refit": False}, " (rescaling)")
+        iterations += [rescaling] * EVECTOR_RESCALING_ITERATIONS
+
+    def start() -> Subspace:
+        if initial is not None:
+            return initial
+        if settings.start == "identity":
+            return identity_start(ubm.means.shape, settings.rank)
+        return start_by_svd(ubm, settings.rank, seed, training_stats, work)
+
+    return run_em("TVM", start, iterations, work.runner, work, squares)
