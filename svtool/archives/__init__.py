@@ -1,1 +1,1 @@
-"""HDF5 archives and model files."""
+"""Our HDF5 archives, score files and model files; and interchange with Kaldi and NumPy."""

@@ -10,9 +10,8 @@ import os
 import re
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from kaldiio.matio import read_matrix_or_vector, write_array
@@ -24,94 +23,133 @@ from svtool.output import replacing, writing_text
 from svtool.paths import PathLike
 
 KEY = re.compile(rb"\s*(\S{1,4096})[ \t]")
-TEXT = re.compile(rb"\s*\[([^\]]*)\]")
+# A float or double matrix or vector, or one of the three compressed matrices.
+BINARY_MARK = re.compile(rb"\0B([FD][MV]|CM[23]?) ")
+LONGEST_BINARY_MARK = 6
+TEXT_VALUES = re.compile(rb"\s*\[([^\]]*)\]")
+PATH_AND_OFFSET = re.compile(r"(.*):(\d{1,18})")
 SCRIPT = lists.Schema(("utterance", "path"), 2, "text")
-
-
-class _Cursor:
-    """A place in a mapped file. It gives no more than is there, whatever size a header claims."""
-
-    def __init__(self, data: mmap.mmap, position: int) -> None:
-        self.data, self.position = data, position
-
-    def read(self, size: int) -> bytes:
-        if not 0 <= size <= len(self.data) - self.position:
-            raise ValueError("it is cut short")
-        self.position += size
-        return self.data[self.position - size : self.position]
-
-
-def _mapped(path: PathLike, cleanup: ExitStack) -> mmap.mmap:
-    with open(path, "rb") as file:
-        if not os.fstat(file.fileno()).st_size:
-            raise SvtoolError(f"{path} is empty.")
-        return cleanup.enter_context(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-
-
-def _entry(cursor: _Cursor, path: PathLike, name: str) -> Floats:
-    try:
-        if re.match(rb"\0B([FD][MV]|CM[23]?) ", cursor.data[cursor.position : cursor.position + 6]):
-            with np.errstate(all="ignore"):
-                values = read_matrix_or_vector(cursor)
-        elif text := TEXT.match(cursor.data, cursor.position):
-            rows = [line.split() for line in text[1].splitlines() if line.strip()]
-            values, cursor.position = (
-                np.array(rows if b"\n" in text[1] else rows[0], float),
-                text.end(),
-            )
-        else:
-            raise ValueError("it is not a vector or matrix of floats")
-        if not values.size or not (np.abs(values) <= np.finfo(np.float32).max).all():
-            raise ValueError("it is empty or not finite")
-    except (ValueError, IndexError, AssertionError, struct.error) as error:
-        raise SvtoolError(
-            f"{path}: cannot read {name}: {str(error)[:100] or 'its header is damaged'}."
-        ) from error
-    return values.astype(np.float32)
+TRAILING_BYTES_CHECKED = 4096
+LONGEST_CAUSE = 100  # characters of the decoder's message that an error repeats
 
 
 def read_ark(path: PathLike) -> Iterator[tuple[str, Floats]]:
-    with ExitStack() as cleanup:
-        cursor = _Cursor(_mapped(path, cleanup), 0)
-        while key := KEY.match(cursor.data, cursor.position):
-            name, cursor.position = key[1].decode(errors="replace"), key.end()
-            del key  # a match keeps the map from closing
-            yield name, _entry(cursor, path, name)
-        if cursor.data[cursor.position : cursor.position + 4096].strip():
+    """Each id of a binary or text archive, with its vector or matrix in float32."""
+    with _map_file(path) as data:
+        cursor = _Cursor(data, 0)
+        while (name := _read_key(cursor)) is not None:
+            yield name, _read_entry(cursor, path, name)
+        if cursor.peek(TRAILING_BYTES_CHECKED).strip():
             raise SvtoolError(f"{path} is not a Kaldi archive from byte {cursor.position} on.")
 
 
 def read_scp(path: PathLike) -> Iterator[tuple[str, Floats]]:
-    with ExitStack() as cleanup:
-        current: Any = None
-        for name, (line, (entry,)) in lists.read_keyed(path, SCRIPT).items():
-            if entry.endswith(("|", "]")) or entry.startswith("|"):
-                raise SvtoolError(
-                    f"{path}, line {line}: a command or a range is not read. Copy it to an ark with Kaldi."
-                )
-            place = re.fullmatch(r"(.*):(\d{1,18})", entry)
-            file, offset = (place[1], int(place[2])) if place else (entry, 0)
-            if file != current:
-                cleanup.close()
-                current, data = file, _mapped(file, cleanup)
-            yield name, _entry(_Cursor(data, offset), file, name)
+    """Each id of a script file, with the vector or matrix that it points to, in float32."""
+    with ExitStack() as open_ark:
+        open_ark_path = None
+        for name, (line, (location,)) in lists.read_keyed(path, SCRIPT).items():
+            ark_path, offset = _parse_location(location, path, line)
+            if ark_path != open_ark_path:
+                open_ark.close()
+                data = open_ark.enter_context(_map_file(ark_path))
+                open_ark_path = ark_path
+            yield name, _read_entry(_Cursor(data, offset), ark_path, name)
 
 
 def write_ark(
     path: PathLike, entries: Iterable[tuple[str, Floats]], script: PathLike | None
 ) -> None:
-    """A binary archive and, if asked for, a script file that points into it."""
-    lines, location = [], Path(path).absolute()
-    with ExitStack() as renames:
-        listing = renames.enter_context(writing_text(script)) if script else io.StringIO()
-        with replacing(path) as partial, partial.open("wb") as file:
-            for name, values in entries:
-                if re.search(r"\s", name):
-                    raise SvtoolError(
-                        f"Kaldi's ids cannot hold spaces, and `{name}` does. Write NumPy's .npz instead."
-                    )
-                file.write(f"{name} ".encode())
-                lines.append(f"{name} {location}:{file.tell()}\n")
-                write_array(file, values)
-            listing.writelines(lines)
-            listing.flush()
+    """Writes a binary archive and, if `script` names one, a script file that points into it."""
+    absolute_path = Path(path).absolute()
+    script_lines = []
+    # The script file is outermost, so that it gets its name only once the archive has its own.
+    script_writer = writing_text(script) if script else nullcontext(io.StringIO())
+    with script_writer as script_file, replacing(path) as partial, partial.open("wb") as ark:
+        for name, values in entries:
+            if re.search(r"\s", name):
+                raise SvtoolError(
+                    f"Kaldi's ids cannot hold spaces, and `{name}` does. "
+                    "Write NumPy's .npz instead."
+                )
+            ark.write(f"{name} ".encode())
+            script_lines.append(f"{name} {absolute_path}:{ark.tell()}\n")
+            write_array(ark, values)
+        script_file.writelines(script_lines)
+        script_file.flush()  # a full disk must show before the archive is renamed
+
+
+class _Cursor:
+    """A position in a mapped file, which kaldiio's decoder can read from like a file."""
+
+    def __init__(self, data: mmap.mmap, position: int) -> None:
+        self.data = data
+        self.position = position
+
+    def peek(self, size: int) -> bytes:
+        """Up to `size` bytes, without moving on."""
+        return self.data[self.position : self.position + size]
+
+    def read(self, size: int) -> bytes:
+        """Exactly `size` bytes. More than the file has are refused, whatever a header claims."""
+        start = self.position
+        if not 0 <= size <= len(self.data) - start:
+            raise ValueError("it is cut short")
+        self.position += size
+        return self.data[start : self.position]
+
+
+def _map_file(path: PathLike) -> mmap.mmap:
+    with open(path, "rb") as file:
+        if not os.fstat(file.fileno()).st_size:
+            raise SvtoolError(f"{path} is empty.")
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _parse_location(location: str, script: PathLike, line: int) -> tuple[str, int]:
+    """The file and byte offset in a script file's `path:offset`, or in a bare `path`."""
+    if location.endswith(("|", "]")) or location.startswith("|"):
+        raise SvtoolError(
+            f"{script}, line {line}: a command or a range is not read. "
+            "Copy it to an ark with Kaldi."
+        )
+    match = PATH_AND_OFFSET.fullmatch(location)
+    if not match:
+        return location, 0
+    return match[1], int(match[2])
+
+
+def _read_key(cursor: _Cursor) -> str | None:
+    """The next id, or None where none follows."""
+    match = KEY.match(cursor.data, cursor.position)
+    if not match:
+        return None
+    cursor.position = match.end()
+    return match[1].decode(errors="replace")
+
+
+def _read_entry(cursor: _Cursor, path: PathLike, name: str) -> Floats:
+    """The vector or matrix at the cursor. `path` and `name` are for the error."""
+    try:
+        if BINARY_MARK.match(cursor.peek(LONGEST_BINARY_MARK)):
+            with np.errstate(all="ignore"):
+                values = read_matrix_or_vector(cursor)
+        else:
+            values = _read_text_values(cursor)
+        if not values.size or not (np.abs(values) <= np.finfo(np.float32).max).all():
+            raise ValueError("it is empty or not finite")
+    except (ValueError, IndexError, AssertionError, struct.error) as error:
+        cause = str(error)[:LONGEST_CAUSE] or "its header is damaged"
+        raise SvtoolError(f"{path}: cannot read {name}: {cause}.") from error
+    return values.astype(np.float32)
+
+
+def _read_text_values(cursor: _Cursor) -> Floats:
+    """`[ 1 2 ]` is a vector; with line breaks between the brackets it is a matrix."""
+    match = TEXT_VALUES.match(cursor.data, cursor.position)
+    if not match:
+        raise ValueError("it is not a vector or matrix of floats")
+    cursor.position = match.end()
+    text = match[1]
+    rows = [line.split() for line in text.splitlines() if line.strip()]
+    is_matrix = b"\n" in text
+    return np.array(rows if is_matrix else rows[0], float)

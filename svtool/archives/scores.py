@@ -2,98 +2,141 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import h5py
 import numpy as np
 
 from svtool.archives import hdf5
 from svtool.archives.hdf5 import Header
-from svtool.archives.parts import part_paths, require_one_job
+from svtool.archives.parts import part_paths, require_one_job, shard_number
 from svtool.arrays import Floats, Ints
 from svtool.corpus.trials import Trials, read_text_scores, write_text_scores
 from svtool.errors import SvtoolError, examples
 from svtool.paths import PathLike
 from svtool.text import read_chunks
 
+# A shard in text says which it is in a first comment, so that merging can check it like HDF5.
 SHARD_MARK = "# svtool "
+SHARD_COMMENT = re.compile(re.escape(SHARD_MARK) + r'(\{"shard": \[\d+, \d+\], "job": "\w+"\})\n')
+
+
+class ScoreFile(NamedTuple):
+    """The contents of a score file."""
+
+    header: Header
+    trials: Trials
+    scores: Floats  # (trials,)
+
+
+class _TrialSide(NamedTuple):
+    """The enrolment or the test side of some trials."""
+
+    ids: Sequence[str]  # distinct
+    positions: Ints  # of each trial's id in `ids`
 
 
 def is_hdf5_name(path: PathLike) -> bool:
+    """Whether a file of this name is HDF5 and not text."""
     return Path(path).suffix.lower() == ".h5"
 
 
 def write_scores(path: PathLike, trials: Trials, scores: Floats, header: Header) -> None:
+    """Writes a score for each trial. Of the header, text keeps only a shard's mark."""
     if not is_hdf5_name(path):
-        # A shard says which it is in a comment, so that merging can check text as it checks HDF5.
         comment = f"{SHARD_MARK}{json.dumps(header.details)}\n" if "shard" in header.details else ""
         write_text_scores(path, trials, scores, comment)
         return
     with hdf5.writing(path) as writer:
-        for side, ids, codes in (
-            ("enrol", trials.enrol_ids, trials.enrol),
-            ("test", trials.test_ids, trials.test),
-        ):
-            hdf5.write_array(writer.file, f"{side}_ids", np.array(ids, object))
-            hdf5.write_array(writer.file, side, codes.astype(np.int32))
+        _write_side(writer.file, "enrol", _TrialSide(trials.enrol_ids, trials.enrol))
+        _write_side(writer.file, "test", _TrialSide(trials.test_ids, trials.test))
         hdf5.write_array(writer.file, "scores", scores)
         header.write(writer.file)
 
 
-def _read_part(path: Path) -> tuple[Header, Trials, Floats]:
-    if not is_hdf5_name(path):
-        trials, scores = read_text_scores(path)
-        marked = (
-            re.match(
-                re.escape(SHARD_MARK) + r'(\{"shard": \[\d+, \d+\], "job": "\w+"\})\n',
-                next(read_chunks(path))[1],
-            )
-            if path.is_file()
-            else None
+def read_scores(path: PathLike) -> ScoreFile:
+    """Reads a score file or a folder of its parts. Scores that are not finite are refused."""
+    score_file = join_scores(part_paths(path), path, whole=Path(path).is_dir())
+    bad_rows = np.flatnonzero(~np.isfinite(score_file.scores))
+    if len(bad_rows):
+        bad_trials = examples(map(score_file.trials.name, bad_rows))
+        raise SvtoolError(
+            f"{path} has {len(bad_rows)} scores that are NaN or infinite: {bad_trials}."
         )
-        return Header("scores", details=json.loads(marked[1]) if marked else {}), trials, scores
+    return score_file
+
+
+def join_scores(paths: list[Path], name: PathLike, whole: bool = True) -> ScoreFile:
+    """Reads parts as one file, in the order of their shards, which is that of the trials.
+
+    Args:
+        paths: The parts' files, in any order.
+        name: What errors call the parts together.
+        whole: Shards must make up one whole job.
+    """
+    parts = [_read_hdf5(path) if is_hdf5_name(path) else _read_text(path) for path in paths]
+    headers = [part.header for part in parts]
+    require_one_job(list(zip(paths, headers, strict=True)), name, whole)
+    parts.sort(key=lambda part: shard_number(part.header))
+    first = parts[0]
+    header = first.header.derive("scores", first.header.options)
+    if len(parts) == 1:
+        return ScoreFile(header, first.trials, first.scores)
+    trials = _join_trials([part.trials for part in parts])
+    return ScoreFile(header, trials, np.concatenate([part.scores for part in parts]))
+
+
+def _read_text(path: Path) -> ScoreFile:
+    trials, scores = read_text_scores(path)
+    return ScoreFile(Header("scores", details=_shard_details(path)), trials, scores)
+
+
+def _shard_details(path: Path) -> dict[str, Any]:
+    """The details in a text file's first line, if it is a shard's comment."""
+    if not path.is_file():  # a pipe cannot be read again
+        return {}
+    _, first_lines = next(read_chunks(path))
+    comment = SHARD_COMMENT.match(first_lines)
+    return json.loads(comment[1]) if comment else {}
+
+
+def _read_hdf5(path: Path) -> ScoreFile:
     with hdf5.reading(path) as file:
         header = Header.read(file, path)
         header.require_kind(path, ["scores"])
-        ids = [hdf5.read_strings(file[f"{side}_ids"]).tolist() for side in ("enrol", "test")]
-        scores, codes = file["scores"][()], [file[side][()] for side in ("enrol", "test")]
-        for names, side in zip(ids, codes, strict=True):
-            if side.shape != scores.shape or ((side < 0) | (side >= len(names))).any():
-                raise ValueError("its trials do not fit its ids and scores")
-        return header, Trials(ids[0], ids[1], codes[0], codes[1]), scores
+        scores = file["scores"][()]
+        enrol = _read_side(file, "enrol", scores.shape)
+        test = _read_side(file, "test", scores.shape)
+        trials = Trials(enrol.ids, test.ids, enrol.positions, test.positions)
+        return ScoreFile(header, trials, scores)
 
 
-def _join_side(sides: list[tuple[list[str], Ints]]) -> tuple[list[str], Ints]:
-    codes: dict[str, int] = {}
-    renumbered = [
-        np.array([codes.setdefault(n, len(codes)) for n in ids], np.int32)[own]
-        for ids, own in sides
-    ]
-    return list(codes), np.concatenate(renumbered)
+def _write_side(file: h5py.File, name: str, side: _TrialSide) -> None:
+    hdf5.write_array(file, f"{name}_ids", np.array(side.ids, object))
+    hdf5.write_array(file, name, side.positions.astype(np.int32))
 
 
-def join_scores(
-    paths: list[Path], name: PathLike, whole: bool = True
-) -> tuple[Header, Trials, Floats]:
-    """Parts, in the order of their shards, which is that of the trials."""
-    parts = [_read_part(path) for path in paths]
-    require_one_job([(path, part[0]) for path, part in zip(paths, parts, strict=True)], name, whole)
-    if len(parts) == 1:
-        return parts[0][0].derive("scores", parts[0][0].options), *parts[0][1:]
-    parts.sort(key=lambda part: part[0].details.get("shard", [0]))
-    enrol_ids, enrol = _join_side([(list(t.enrol_ids), t.enrol) for _, t, _ in parts])
-    test_ids, test = _join_side([(list(t.test_ids), t.test) for _, t, _ in parts])
-    header = parts[0][0].derive("scores", parts[0][0].options)
-    return (
-        header,
-        Trials(enrol_ids, test_ids, enrol, test),
-        np.concatenate([part[2] for part in parts]),
-    )
+def _read_side(file: h5py.File, name: str, scores_shape: tuple[int, ...]) -> _TrialSide:
+    ids = hdf5.read_strings(file[f"{name}_ids"]).tolist()
+    positions = file[name][()]
+    if positions.shape != scores_shape or ((positions < 0) | (positions >= len(ids))).any():
+        raise ValueError("its trials do not fit its ids and scores")
+    return _TrialSide(ids, positions)
 
 
-def read_scores(path: PathLike) -> tuple[Header, Trials, Floats]:
-    header, trials, scores = join_scores(part_paths(path), path, whole=Path(path).is_dir())
-    if len(bad := np.flatnonzero(~np.isfinite(scores))):
-        raise SvtoolError(
-            f"{path} has {len(bad)} scores that are NaN or infinite: {examples(map(trials.name, bad))}."
-        )
-    return header, trials, scores
+def _join_trials(parts: Sequence[Trials]) -> Trials:
+    enrol = _join_sides([_TrialSide(part.enrol_ids, part.enrol) for part in parts])
+    test = _join_sides([_TrialSide(part.test_ids, part.test) for part in parts])
+    return Trials(enrol.ids, test.ids, enrol.positions, test.positions)
+
+
+def _join_sides(sides: Sequence[_TrialSide]) -> _TrialSide:
+    """One side of all parts' trials, renumbered for one list of distinct ids."""
+    position_of: dict[str, int] = {}
+    renumbered = []
+    for side in sides:
+        new_positions = [position_of.setdefault(name, len(position_of)) for name in side.ids]
+        renumbered.append(np.array(new_positions, np.int32)[side.positions])
+    return _TrialSide(list(position_of), np.concatenate(renumbered))

@@ -1,5 +1,6 @@
 """Writing an archive of utterances, a block at a time."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,7 +13,9 @@ from svtool.archives.utterances import Utterances
 from svtool.arrays import Ints, offsets_of
 from svtool.paths import PathLike
 
+FLOAT32_BYTES = 4
 CHUNK_BYTES = 1 << 19
+MOST_CHUNK_ROWS = 1 << 14
 
 # Each kind's datasets with a row for each frame, visited component or vector, and their types.
 COLUMNS: dict[str, dict[str, type]] = {
@@ -27,10 +30,22 @@ COLUMNS: dict[str, dict[str, type]] = {
 }
 
 
+def bytes_per_row(shape: tuple[int, ...]) -> int:
+    """The size of a row of this shape in float32, the widest type that a column has."""
+    return FLOAT32_BYTES * math.prod(shape)
+
+
 class ArchiveWriter:
+    """An archive that is being written. `writing_archive` opens and finishes one.
+
+    Attributes:
+        header: It is written last, so its details may be added to until then.
+        skipped: The reason for each id that was left out. The caller adds to it.
+    """
+
     def __init__(self, writer: hdf5.Writer, header: Header) -> None:
         self.header = header
-        self.skipped: dict[str, str] = {}  # id: reason
+        self.skipped: dict[str, str] = {}
         self._writer = writer
         self._tables: list[Utterances] = []
         self._lengths: list[int] = []
@@ -38,44 +53,66 @@ class ArchiveWriter:
     def append(
         self, utterances: Utterances, lengths: Ints | None = None, **columns: np.ndarray
     ) -> None:
-        """Adds utterances whose rows lie end to end in each column; one row each by default."""
+        """Adds a block of utterances.
+
+        Args:
+            utterances: The block's table.
+            lengths: The number of rows of each utterance; by default, one.
+            columns: The utterances' rows end to end, by their name in `COLUMNS`.
+        """
         self._tables.append(utterances)
         self._lengths += [1] * len(utterances) if lengths is None else lengths.tolist()
-        file = self._writer.file
         for name, rows in columns.items():
-            dtype, shape = COLUMNS[self.header.kind][name], rows.shape[1:]
-            if name not in file:
-                height = max(1, min(2**14, CHUNK_BYTES // (4 * int(np.prod(shape)))))
-                file.create_dataset(
-                    name,
-                    (0, *shape),
-                    dtype,
-                    maxshape=(None, *shape),
-                    chunks=(height, *shape),
-                    fill_time="never",
-                    fletcher32=name == "vectors",
-                )
-            dataset = file[name]
-            end = len(dataset)
-            dataset.resize(end + len(rows), axis=0)
-            dataset[end:] = rows.astype(dtype, copy=False)
+            self._append_rows(name, rows)
         self._writer.check()
 
     def finish(self) -> None:
-        file, table = self._writer.file, Utterances.join(self._tables)
+        """Writes what is known only at the end: the table, offsets, skipped ids and header."""
+        file = self._writer.file
+        table = Utterances.join(self._tables)
         table.write(file)
         if self.header.kind != "vectors":
             hdf5.write_array(file, "offsets", offsets_of(self._lengths))
         hdf5.write_array(file, "skipped_ids", np.array(list(self.skipped), object))
         hdf5.write_array(file, "skipped_reasons", np.array(list(self.skipped.values()), object))
-        own = hdf5.fingerprint(self.header.lineage, table.ids, table.speakers, table.durations)
-        replace(self.header, fingerprint=own).write(file)
+        lineage = self.header.lineage
+        fingerprint = hdf5.fingerprint(lineage, table.ids, table.speakers, table.durations)
+        replace(self.header, fingerprint=fingerprint).write(file)
+
+    def _append_rows(self, name: str, rows: np.ndarray) -> None:
+        file = self._writer.file
+        dtype = COLUMNS[self.header.kind][name]
+        if name not in file:
+            self._create_column(name, rows.shape[1:], dtype)
+        dataset = file[name]
+        start = len(dataset)
+        dataset.resize(start + len(rows), axis=0)
+        dataset[start:] = rows.astype(dtype, copy=False)
+
+    def _create_column(self, name: str, row_shape: tuple[int, ...], dtype: type) -> None:
+        chunk_rows = max(1, min(MOST_CHUNK_ROWS, CHUNK_BYTES // bytes_per_row(row_shape)))
+        self._writer.file.create_dataset(
+            name,
+            (0, *row_shape),
+            dtype,
+            maxshape=(None, *row_shape),
+            chunks=(chunk_rows, *row_shape),
+            fill_time="never",
+            fletcher32=name == "vectors",  # on frames or statistics it would slow every pass
+        )
 
 
 @contextmanager
 def writing_archive(
     path: PathLike, header: Header, durable: bool = True
 ) -> Iterator[ArchiveWriter]:
+    """Opens a new archive, which takes the name `path` only if the block ends well.
+
+    Args:
+        path: The file to write.
+        header: Its kind is a key of `COLUMNS`. Its fingerprint is set from the utterances.
+        durable: Flush the file to the disk. Scratch that a rerun remakes need not be.
+    """
     with hdf5.writing(path, durable) as writer:
         archive = ArchiveWriter(writer, header)
         yield archive

@@ -12,6 +12,8 @@ from svtool.pipeline.options import Reading
 
 @dataclass(frozen=True, kw_only=True)
 class ConvertOptions(Reading):
+    """Options of `convert`."""
+
     utt2spk: PathLike | None = input_file("Speakers of the imported utterances.")
     ids: PathLike | None = input_file("A line for each row of an imported NumPy matrix.")
     name: str = option(
@@ -26,14 +28,38 @@ class ConvertOptions(Reading):
     example="xvector.scp exp/xvector.h5 --utt2spk data/train/utt2spk",
 )
 def convert(source: PathLike, target: PathLike, options: ConvertOptions = ConvertOptions()) -> None:
-    """Imports or exports, by the names' endings. An .scp comes with its .ark, an .npy with its .ids."""
-    from svtool.pipeline.conversion import FOREIGN, _export, _import
+    """Imports a Kaldi or NumPy file as an archive, or exports an archive as one.
 
-    source, target = Path(source), Path(target)
-    if (source.suffix in FOREIGN) == (target.suffix in FOREIGN):
+    The names' endings say which. An exported .scp comes with its .ark, and an .npy with its .ids.
+
+    Args:
+        source: The file to read.
+        target: The file to write.
+        options: What an imported file lacks, such as speakers; or the subset to export.
+    """
+    from svtool.pipeline.conversion import FOREIGN_SUFFIXES, export_archive, import_archive
+
+    source = Path(source)
+    target = Path(target)
+    importing = source.suffix in FOREIGN_SUFFIXES
+    exporting = target.suffix in FOREIGN_SUFFIXES
+    if importing == exporting:
         raise SvtoolError(
-            f"One of the two files must end in {', '.join(FOREIGN)}, and the other be an archive."
+            f"One of the two files must end in {', '.join(FOREIGN_SUFFIXES)}, "
+            "and the other be an archive."
         )
-    if source.suffix in FOREIGN and options.subset:
+    if importing and options.subset:
         raise SvtoolError("--subset narrows an archive of ours. Import the whole, then narrow it.")
-    (_import if source.suffix in FOREIGN else _export)(source, target, options)
+
+    if importing:
+        import_archive(
+            source,
+            target,
+            id_list=options.ids,
+            utt2spk=options.utt2spk,
+            maker=options.name,
+            frame_shift_ms=options.frame_shift,
+            recorded_options=options.record(),
+        )
+    else:
+        export_archive(source, target, options.subset, options.inputs())

@@ -11,6 +11,8 @@ from svtool.pipeline.options import Sharded
 
 @dataclass(frozen=True, kw_only=True)
 class StatsOptions(Pruning, Sharded):
+    """Options of `extract-stats`."""
+
     second_order: bool = option(
         True, "Also store the sums of squares, which adapted variances and the TVM's Ψ need."
     )
@@ -24,24 +26,36 @@ class StatsOptions(Pruning, Sharded):
 def extract_stats(
     model: PathLike, feats: PathLike, stats: PathLike, options: StatsOptions = StatsOptions()
 ) -> None:
-    """Aligns the frames once, and stores what every kind of vector is made from."""
+    """Aligns the frames once, and stores the statistics that every kind of vector is made from.
+
+    Args:
+        model: The file of a UBM, of an MFA, or of a model that holds a UBM.
+        feats: The features archive to align.
+        stats: The statistics archive to write.
+        options: Which utterances, how posteriors are pruned, and whether squares are stored.
+    """
     from svtool.archives.model_kinds import ALIGNING_MODEL
     from svtool.archives.models import load_model
     from svtool.archives.statistics import append_statistics
     from svtool.archives.writer import writing_archive
     from svtool.compute.threads import write_behind
     from svtool.pipeline.shards import shard_of_archive
-    from svtool.pipeline.statistics import StatisticsReader
+    from svtool.pipeline.statistics import StatisticsBlock, StatisticsReader
 
-    given = load_model(model, ALIGNING_MODEL)
-    source = StatisticsReader.open(given, feats, options.subset, options.prune)
-    source.archive.header.require_kind(feats, ["features"])
-    header = source.archive.header.derive(
-        "stats", options.record(), aligner=given.header.lineage["aligner"]
-    )
-    mine, header = shard_of_archive(source.archive, header, options)
-    source = replace(source, archive=mine, second_order=options.second_order)
+    model_file = load_model(model, ALIGNING_MODEL)
+    reader = StatisticsReader.open(model_file, feats, options.subset, options.prune)
+    features = reader.archive
+    features.header.require_kind(feats, ["features"])
+    aligner_fingerprint = model_file.header.lineage["aligner"]
+    header = features.header.derive("stats", options.record(), aligner=aligner_fingerprint)
+    shard, header = shard_of_archive(features, header, options)
+    reader = replace(reader, archive=shard, second_order=options.second_order)
+
     with writing_archive(stats, header) as writer:
-        writer.skipped.update(mine.skipped)
-        blocks = source.blocks(options.memory_bytes, label="statistics")
-        write_behind(lambda item: append_statistics(writer, *item), blocks)
+
+        def write(block: StatisticsBlock) -> None:
+            utterances, statistics = block
+            append_statistics(writer, utterances, statistics)
+
+        writer.skipped.update(shard.skipped)
+        write_behind(write, reader.blocks(options.memory_bytes, label="statistics"))

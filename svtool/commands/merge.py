@@ -13,17 +13,18 @@ from svtool.pipeline.options import Reading
     example="exp/feats.1.h5 exp/feats.2.h5 exp/feats.h5",
 )
 def merge(parts: Sequence[PathLike], whole: PathLike, options: Reading = Reading()) -> None:
-    """Joins the parts of an archive or of scores. A missing, repeated or foreign part is refused."""
-    import h5py
+    """Joins the parts of an archive or of scores. A missing, repeated or foreign part is refused.
 
-    from svtool.archives import hdf5
+    Args:
+        parts: Files, or folders of parts, in any order.
+        whole: The file to write.
+        options: The subset of an archive to keep, and the memory for copying it.
+    """
     from svtool.archives.parts import part_paths
-    from svtool.archives.scores import join_scores, write_scores
-    from svtool.pipeline.files import _merge_archives
+    from svtool.pipeline.merging import holds_scores, merge_archives, merge_scores
 
     paths = [path for part in parts for path in part_paths(part)]
-    if h5py.is_hdf5(paths[0]) and hdf5.read_header(paths[0]).kind != "scores":
-        _merge_archives(paths, whole, options)
-        return
-    header, trials, scores = join_scores(paths, whole)
-    write_scores(whole, trials, scores, header)
+    if holds_scores(paths[0]):
+        merge_scores(paths, whole)
+    else:
+        merge_archives(paths, whole, options.subset, options.memory_bytes)

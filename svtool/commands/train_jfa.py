@@ -1,8 +1,6 @@
 """Train joint factor analysis, which scores statistics."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 from svtool import limits
 from svtool.commands.declaration import command
@@ -15,6 +13,8 @@ from svtool.pipeline.options import Training
 
 @dataclass(frozen=True, kw_only=True)
 class JfaOptions(Pruning, Training):
+    """Options of `train-jfa`."""
+
     voices: int = option(100, "Rank of V.", low=1, high=limits.RANK)
     channels: tuple[int, ...] = option((50,), "Rank of U; once for each --channel-data.")
     channel_data: tuple[PathLike, ...] = input_file(
@@ -24,6 +24,7 @@ class JfaOptions(Pruning, Training):
     iters: int = option(5, "EM iterations of each of V, U and D.", low=1, high=1000)
 
     def check(self) -> None:
+        """Refuses ranks of U that do not fit its data or the limit."""
         if len(self.channels) != max(1, len(self.channel_data)):
             raise SvtoolError("Give --channels once for each --channel-data.")
         if min(self.channels) < 1 or sum(self.channels) > limits.RANK:
@@ -38,89 +39,32 @@ class JfaOptions(Pruning, Training):
 def train_jfa(
     ubm: PathLike, feats: PathLike, jfa: PathLike, options: JfaOptions = JfaOptions()
 ) -> None:
-    """Trains the voices V, then the channels U given V, then the residual D given both."""
-    import numpy as np
+    """Trains the voices V, then the channels U given V, then the residual D given both.
 
+    Args:
+        ubm: The model file of the UBM that aligns the frames.
+        feats: An archive of features, or of their statistics under that UBM, with speakers.
+        jfa: The model file to write.
+        options: The ranks, any other data for U and D, and how and where they are trained.
+    """
     from svtool.archives.model_kinds import UBM
     from svtool.archives.models import load_model, save_model
-    from svtool.archives.reader import Archive
-    from svtool.compute.em import Iteration, run_em
-    from svtool.models.diagonal import Diagonal
-    from svtool.models.gmm import Gmm
-    from svtool.models.jfa import Jfa
-    from svtool.models.subspace import Subspace, stacked, working_bytes
-    from svtool.pipeline.jfa import (
-        RESIDUAL_START_RELEVANCE,
-        _other_source,
-        _repeated_speakers,
-        _residuals,
-        _train_diagonal,
-    )
-    from svtool.pipeline.spilling import (
-        em_blocks,
-        pooled_by_speaker,
-        speaker_parts,
-        speaker_statistics,
-        spill,
-        stored,
-    )
-    from svtool.pipeline.statistics import StatisticsBlock, StatisticsReader
-    from svtool.pipeline.subspaces import require_feasible, start_by_svd
+    from svtool.pipeline.jfa_training import JfaData, JfaTrainer
+    from svtool.pipeline.subspaces import require_feasible
     from svtool.pipeline.workspace import workspace
 
-    given = load_model(ubm, UBM)
-    gmm: Gmm = given.model
-    require_feasible(gmm, options.voices, "--voices")
-    require_feasible(gmm, sum(options.channels), "--channels")
-    main = StatisticsReader.open(given, feats, options.subset, options.prune)
-    if len(main.archive.speaker_labels()[0]) < 2:
-        raise SvtoolError(f"JFA needs at least two speakers, and {feats} has one.")
-    channel_sources = [
-        _other_source(given, feats, path, options.prune) for path in options.channel_data
-    ] or [main]
-    last = (
-        _other_source(given, feats, options.residual_data, options.prune)
-        if options.residual_data
-        else main
+    ubm_file = load_model(ubm, UBM)
+    require_feasible(ubm_file.model, options.voices, "--voices")
+    require_feasible(ubm_file.model, sum(options.channels), "--channels")
+    data = JfaData.open(
+        ubm_file,
+        feats,
+        subset=options.subset,
+        channel_data=options.channel_data,
+        residual_data=options.residual_data,
+        prune=options.prune,
     )
-    for source in channel_sources:
-        _repeated_speakers(source)
-    sources = {id(source): source for source in (main, *channel_sources, last)}
-
-    with workspace(
-        jfa, options, [s.archive for s in sources.values()], given.header.fingerprint
-    ) as space:
-        aligned = {
-            key: replace(source, archive=stored(source, space, f"statistics {n}")[0])
-            for n, (key, source) in enumerate(sources.items(), 1)
-        }
-
-        def subspace(name: str, archive: Archive, rank: int) -> Subspace:
-            blocks = em_blocks(archive, space, working_bytes(gmm.means.shape, rank))
-            start = partial(start_by_svd, gmm, rank, options.seed, archive, space)
-            return run_em(name, start, [Iteration(blocks)] * options.iters, space.runner, space)
-
-        voices = subspace("JFA V", speaker_statistics(aligned[id(main)], space), options.voices)
-
-        def residuals(
-            source: StatisticsReader, channels: Subspace | None
-        ) -> list[partial[Iterator[StatisticsBlock]]]:
-            return [
-                partial(_residuals, part, voices, channels, space.budget)
-                for part in speaker_parts(source)
-            ]
-
-        sets = []
-        for n, (source, rank) in enumerate(zip(channel_sources, options.channels, strict=True), 1):
-            archive, _ = spill(
-                space, f"channels {n}", residuals(_repeated_speakers(aligned[id(source)]), None)
-            )
-            sets.append(subspace(f"JFA U{n}", archive, rank))
-        channels = stacked(sets)
-
-        left = pooled_by_speaker(space, "residuals", residuals(aligned[id(last)], channels))
-        start = Diagonal(np.sqrt(gmm.variances / RESIDUAL_START_RELEVANCE), gmm.variances)
-        residual = _train_diagonal("JFA D", start, left, options.iters, space)
-        save_model(
-            jfa, Jfa(gmm, voices, channels, residual), given.header.derive("jfa", options.record())
-        )
+    with workspace(jfa, options, data.archives, ubm_file.header.fingerprint) as work:
+        trainer = JfaTrainer(ubm_file.model, options.iters, options.seed, work)
+        model = trainer.train(data, options.voices, options.channels)
+        save_model(jfa, model, ubm_file.header.derive("jfa", options.record()))

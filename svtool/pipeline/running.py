@@ -16,27 +16,28 @@ from svtool.paths import PathLike
 def refuse_overwrite(output: PathLike, inputs: Sequence[PathLike]) -> None:
     """Refuses an output that is an input, or one of the files that an input folder stands for."""
     target = Path(os.path.realpath(output))
-    for given in inputs:
-        source = Path(os.path.realpath(given))
-        clash = source == target or (
-            source.exists() and target.exists() and source.samefile(target)
-        )
-        if source in target.parents:
-            listed = target.name in LIST_NAMES or without_audio_suffix(target.name) != target.name
-            is_part = (
-                target.parent == source and target.suffix == ".h5" and holds_only_parts(source)
-            )
-            clash = listed or is_part
-        if clash:
+    for input_path in inputs:
+        if _is_read_through(Path(os.path.realpath(input_path)), target):
             raise SvtoolError(
-                f"The output {output} is also an input ({given}). Choose another name."
+                f"The output {output} is also an input ({input_path}). Choose another name."
             )
+
+
+def _is_read_through(source: Path, target: Path) -> bool:
+    """Whether reading the file or folder `source` may read `target`. Both are real paths."""
+    if source not in target.parents:
+        return source == target or (source.exists() and target.exists() and source.samefile(target))
+    is_list = target.name in LIST_NAMES
+    is_audio = without_audio_suffix(target.name) != target.name
+    is_part = target.parent == source and target.suffix == ".h5" and holds_only_parts(source)
+    return is_list or is_audio or is_part
 
 
 def holds_only_parts(folder: Path) -> bool:
-    names = (
-        [name for name in os.listdir(folder) if not name.startswith(".")] if folder.is_dir() else []
-    )
+    """Whether this is a folder with .h5 files in it, and nothing else that is not hidden."""
+    if not folder.is_dir():
+        return False
+    names = [name for name in os.listdir(folder) if not name.startswith(".")]
     return bool(names) and all(name.endswith(".h5") for name in names)
 
 

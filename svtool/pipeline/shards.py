@@ -10,32 +10,57 @@ from svtool.archives.reader import Archive
 from svtool.arrays import Floats, Ints
 from svtool.pipeline.options import Sharded
 
+LEAST_TOTAL_WEIGHT = 1e-300  # so that weights of zero can be divided by their sum
+
 
 def shard_edges(options: Sharded, weights: Floats) -> Ints:
-    """Where each shard starts, and the last ends: consecutive runs of equal total weight."""
-    count = options.shard_of[1]
-    shards = np.floor((np.cumsum(weights) - weights / 2) * count / max(weights.sum(), 1e-300))
-    return np.searchsorted(shards.clip(max=count - 1), np.arange(count + 1))
+    """Divides items into consecutive runs of about equal weight, one for each shard.
+
+    Args:
+        options: They give the number of shards, N.
+        weights: The cost of each item, such as its duration.
+
+    Returns:
+        N + 1 positions: where each shard starts, and where the last ends.
+    """
+    _, shard_count = options.shard_of
+    midpoints = np.cumsum(weights) - weights / 2  # an item goes to the shard that its middle is in
+    shard_of_item = np.floor(midpoints * shard_count / max(weights.sum(), LEAST_TOTAL_WEIGHT))
+    return np.searchsorted(shard_of_item.clip(max=shard_count - 1), np.arange(shard_count + 1))
 
 
 def shard_rows(options: Sharded, weights: Floats) -> slice:
-    index = options.shard_of[0]
-    return slice(*shard_edges(options, weights)[index - 1 : index + 1].tolist())
+    """The items that the options' shard does, given each item's cost. Without --shard, all."""
+    number, _ = options.shard_of
+    edges = shard_edges(options, weights)
+    return slice(int(edges[number - 1]), int(edges[number]))
 
 
-def as_shard(header: Header, options: Sharded, *whole: object) -> Header:
-    """Marks a part with its number and its job: what all parts were made from, and how."""
+def as_shard(header: Header, options: Sharded, *job_inputs: object) -> Header:
+    """A header marked with its shard's number and job. Without --shard, the header as it is.
+
+    Args:
+        header: Of the output.
+        options: They give the shard.
+        job_inputs: What identifies the input of all shards together, such as its ids. Parts are
+            joined only if they agree in these, their options and their lineage.
+    """
     if options.shard is None:
         return header
-    job = hdf5.fingerprint(header.options, header.lineage, options.shard_of[1], *whole)
+    _, shard_count = options.shard_of
+    job = hdf5.fingerprint(header.options, header.lineage, shard_count, *job_inputs)
     return replace(header, details={**header.details, "shard": options.shard_of, "job": job})
 
 
 def shard_of_archive(archive: Archive, header: Header, options: Sharded) -> tuple[Archive, Header]:
-    """This shard's utterances, and its header. The first shard passes on what was skipped."""
-    table = archive.utterances
-    mine = archive[
-        shard_rows(options, table.durations if table.durations.all() else archive.lengths)
-    ]
-    skipped = archive.skipped if options.shard_of[0] == 1 else {}
-    return replace(mine, skipped=skipped), as_shard(header, options, table.ids, table.durations)
+    """The utterances that the options' shard does, and `header` marked for its output.
+
+    Only the first shard passes on the ids that the archive skipped, so the whole lists them once.
+    """
+    utterances = archive.utterances
+    weights = utterances.durations if utterances.durations.all() else archive.lengths
+    shard = archive[shard_rows(options, weights)]
+    number, _ = options.shard_of
+    if number == 1:
+        shard = replace(shard, skipped=archive.skipped)
+    return shard, as_shard(header, options, utterances.ids, utterances.durations)

@@ -1,9 +1,10 @@
 """Statistics that training stages store in their workspace, and read again at each iteration."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,83 +18,107 @@ from svtool.compute.sums import Sums
 from svtool.compute.threads import write_behind
 from svtool.pipeline.statistics import (
     BLOCK_BYTES,
+    BLOCKS_IN_MEMORY,
     PART_BYTES,
+    BlockProducer,
     StatisticsBlock,
     StatisticsReader,
     pool_speakers,
 )
 from svtool.pipeline.workspace import Workspace
 
+EM_BLOCKS_IN_MEMORY = 2  # the next is read while one is in use
 MOST_PER_BLOCK = 1024  # utterances; more are no faster, and divide less evenly among workers
 
 
-def speaker_parts(source: StatisticsReader) -> list[StatisticsReader]:
-    """Parts that hold whole speakers, ordered by speaker."""
-    archive, groups = source.archive, groups_of(source.archive.speaker_labels()[1])
+class StoredStatistics(NamedTuple):
+    """Statistics that EM can read again and again.
+
+    Attributes:
+        archive: The counts and sums of each utterance.
+        totals: `squares`, the second order summed over all utterances, of shape
+            (components, dimension). It is empty where the second order was not asked for.
+    """
+
+    archive: Archive
+    totals: Sums
+
+
+def store_statistics(
+    reader: StatisticsReader, work: Workspace, name: str = "statistics"
+) -> StoredStatistics:
+    """Aligns features once and stores their statistics. Stored statistics stay where they are."""
+    if reader.archive.header.kind == "features":
+        return spill(work, name, [partial(part.blocks, work.budget) for part in reader.parts()])
+    parts = reader.parts() if reader.second_order else []
+    tasks = [partial(_sum_squares, part.archive, work.budget) for part in parts]
+    return StoredStatistics(reader.archive, work.runner.run(tasks, "second-order statistics"))
+
+
+def spill(work: Workspace, name: str, producers: Sequence[BlockProducer]) -> StoredStatistics:
+    """Writes blocks of statistics to scratch files.
+
+    Args:
+        work: The workspace that holds the files and runs the tasks.
+        name: Of the files and of the progress bar.
+        producers: Each is one task and fills one file. They must pickle, to reach a cluster.
+    """
+    paths = [work.scratch(name, index) for index in range(len(producers))]
+    tasks = [
+        partial(_write_part, producer, path)
+        for producer, path in zip(producers, paths, strict=True)
+    ]
+    totals = work.runner.run(tasks, name)
+    return StoredStatistics(join_parts(paths, name, "stats"), totals)
+
+
+def speaker_parts(reader: StatisticsReader) -> list[StatisticsReader]:
+    """Readers of parts that hold whole speakers, in order of speaker."""
+    archive = reader.archive
+    _, labels = archive.speaker_labels()
+    rows_by_speaker = groups_of(labels)
     lengths = archive.lengths
-    sizes = np.array([lengths[group].sum() for group in groups]) * archive.row_bytes
-    parts = weighted_slices(sizes, PART_BYTES)
-    return [replace(source, archive=archive[np.concatenate(groups[part])]) for part in parts]
+    speaker_bytes = np.array([lengths[rows].sum() for rows in rows_by_speaker]) * archive.row_bytes
+    return [
+        replace(reader, archive=archive[np.concatenate(rows_by_speaker[speakers])])
+        for speakers in weighted_slices(speaker_bytes, PART_BYTES)
+    ]
 
 
-def pooled_by_speaker(
-    space: Workspace, name: str, producers: Sequence[Callable[[], Iterable[StatisticsBlock]]]
-) -> Archive:
-    return spill(space, name, [partial(pool_speakers, produce) for produce in producers])[0]
+def pooled_by_speaker(work: Workspace, name: str, producers: Sequence[BlockProducer]) -> Archive:
+    """Like `spill`, with one row for each speaker. A producer gives whole speakers, in order."""
+    return spill(work, name, [partial(pool_speakers, producer) for producer in producers]).archive
 
 
-def speaker_statistics(source: StatisticsReader, space: Workspace) -> Archive:
-    """Each speaker's statistics as they are, pooled."""
-    producers = [partial(part.blocks, space.budget) for part in speaker_parts(source)]
-    return pooled_by_speaker(space, "speakers", producers)
+def speaker_statistics(reader: StatisticsReader, work: Workspace) -> Archive:
+    """A scratch archive with the pooled statistics of each of the reader's speakers."""
+    producers = [partial(part.blocks, work.budget) for part in speaker_parts(reader)]
+    return pooled_by_speaker(work, "speakers", producers)
 
 
-def _spill(produce: Callable[[], Iterable[StatisticsBlock]], path: Path) -> Sums:
+def em_blocks(archive: Archive, work: Workspace, working_bytes: int) -> list[Block]:
+    """Stored statistics as blocks for an E-step that needs `working_bytes` for each utterance."""
+    block_bytes = min(work.budget / EM_BLOCKS_IN_MEMORY, MOST_PER_BLOCK * working_bytes)
+    return [partial(read_statistics, block) for block in archive.blocks(block_bytes, working_bytes)]
+
+
+def _write_part(producer: BlockProducer, path: Path) -> Sums:
+    """Stores the first order. Of the second, EM needs only the total, which is returned."""
     totals = Sums()
-
-    def write(item: StatisticsBlock) -> None:
-        table, stats = item
-        if stats.centred_squares is not None:
-            totals.add(squares=stats.centred_squares.sum(axis=0))
-        append_statistics(writer, table, replace(stats, centred_squares=None))
-
     with writing_archive(path, Header("stats"), durable=False) as writer:
-        write_behind(write, produce())
+
+        def write(block: StatisticsBlock) -> None:
+            utterances, stats = block
+            if stats.centred_squares is not None:
+                totals.add(squares=stats.centred_squares.sum(axis=0))
+            append_statistics(writer, utterances, replace(stats, centred_squares=None))
+
+        write_behind(write, producer())
     return totals
 
 
-def spill(
-    space: Workspace, name: str, producers: Sequence[Callable[[], Iterable[StatisticsBlock]]]
-) -> tuple[Archive, Sums]:
-    """Stores first-order statistics for EM to reread. Of the second order, only the total is kept."""
-    paths = [space.scratch(name, index) for index in range(len(producers))]
-    tasks = [partial(_spill, produce, path) for produce, path in zip(producers, paths, strict=True)]
-    totals = space.runner.run(tasks, name)
-    return join_parts(paths, name, "stats"), totals
-
-
-def _total_squares(archive: Archive, budget: float) -> Sums:
+def _sum_squares(archive: Archive, budget: float) -> Sums:
     totals = Sums()
-    for block in archive.blocks(min(budget / 4, BLOCK_BYTES)):
+    for block in archive.blocks(min(budget / BLOCKS_IN_MEMORY, BLOCK_BYTES)):
         totals.add(squares=total_squares(block))
     return totals
-
-
-def stored(
-    source: StatisticsReader, space: Workspace, name: str = "statistics"
-) -> tuple[Archive, Sums]:
-    """The statistics in an archive, so that frames are aligned once; and the total of S, if wanted."""
-    if source.archive.header.kind == "features":
-        return spill(space, name, [partial(part.blocks, space.budget) for part in source.parts()])
-    parts = source.parts() if source.second_order else []
-    tasks = [partial(_total_squares, part.archive, space.budget) for part in parts]
-    return source.archive, space.runner.run(tasks, "second-order statistics")
-
-
-def em_blocks(archive: Archive, space: Workspace, working_bytes: int) -> list[Block]:
-    return [
-        partial(read_statistics, block)
-        for block in archive.blocks(
-            min(space.budget / 2, MOST_PER_BLOCK * working_bytes), working_bytes
-        )
-    ]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from svtool.archives.hdf5 import fingerprint
 from svtool.corpus.data import LIST_NAMES, audio_files, read_data
@@ -14,32 +14,31 @@ from svtool.paths import PathLike
 from svtool.version import __version__
 
 
-def _files(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-    elif (path / "wav.scp").exists():
-        yield from (path / name for name in LIST_NAMES)
-        yield from (
-            Path(u.audio.location)
-            for u in read_data(path, allow_commands=True)
-            if not u.audio.command
-        )
-    else:
-        yield from audio_files(path)
-        yield from sorted(
-            f for f in [*path.glob("*"), *path.glob("*/*")] if f.is_file() and f.name[0] != "."
-        )
+class FileVersion(NamedTuple):
+    """What shows that a file has changed, without reading it."""
+
+    name: str
+    size: int
+    modified_ns: int
 
 
-def file_version(file: Path) -> tuple[str, int, int] | None:
+def file_version(file: Path) -> FileVersion | None:
+    """A file's version, or None if it does not exist."""
     if not os.path.exists(file):
         return None
     status = file.stat()
-    return file.name, status.st_size, status.st_mtime_ns
+    return FileVersion(file.name, status.st_size, status.st_mtime_ns)
 
 
 @dataclass(frozen=True)
 class Stamp:
+    """A hidden JSON file beside an output, which says how the output was made.
+
+    Attributes:
+        output: A file or a folder.
+        key: A hash of the call that should make the output, and of its inputs' versions.
+    """
+
     output: Path
     key: str
 
@@ -47,42 +46,64 @@ class Stamp:
     def of(
         cls, output: PathLike, command: str, options: dict[str, Any], inputs: Sequence[PathLike]
     ) -> "Stamp":
-        versions = [[file_version(file) for file in _files(Path(path))] for path in inputs]
-        return cls(
-            Path(output),
-            fingerprint(__version__, command, options, list(map(str, inputs)), versions),
-        )
+        """The stamp that this call would leave, with its inputs as they are at present."""
+        input_names = [str(path) for path in inputs]
+        versions = [[file_version(file) for file in _files_read(Path(path))] for path in inputs]
+        key = fingerprint(__version__, command, options, input_names, versions)
+        return cls(Path(output), key)
 
     @property
     def path(self) -> Path:
+        """The stamp's own file."""
         return self.output.with_name(f".{self.output.name}.stamp")
-
-    def _made(self) -> list[Path]:
-        return (
-            sorted(f for f in self.output.rglob("*") if f.is_file())
-            if self.output.is_dir()
-            else [self.output]
-        )
 
     @property
     def current(self) -> bool:
-        """Lists in a folder may have been edited by hand; a single file must be the one made."""
+        """Whether the same call made the output from the same inputs, and it is still intact.
+
+        A single file must be the very one that was made. A folder need only still have its files,
+        because its lists may have been edited by hand.
+        """
         if not self.path.exists() or not self.output.exists():
             return False
-        kept = json.loads(self.path.read_bytes())
+        record = json.loads(self.path.read_bytes())
         if self.output.is_dir():
-            intact = all((self.output / name).exists() for name in kept["files"])
+            intact = all((self.output / name).exists() for name in record["files"])
         else:
-            intact = kept["version"] == list(file_version(self.output) or ())
-        return kept["key"] == self.key and intact
+            intact = tuple(record["version"] or ()) == file_version(self.output)
+        return record["key"] == self.key and intact
 
     def write(self, seconds: float) -> None:
-        made = [file for file in self._made() if not file.name.startswith(".")]
+        """Records that the output has been made, with the time that it took and its size."""
+        files = self._output_files()
         record = {
             "key": self.key,
             "version": file_version(self.output),
-            "files": [str(file.relative_to(self.output)) for file in made],
+            "files": [str(file.relative_to(self.output)) for file in files],
             "seconds": seconds,
-            "bytes": sum(file.stat().st_size for file in made),
+            "bytes": sum(file.stat().st_size for file in files),
         }
         write_text(self.path, json.dumps(record))
+
+    def _output_files(self) -> list[Path]:
+        files = [self.output]
+        if self.output.is_dir():
+            files = sorted(path for path in self.output.rglob("*") if path.is_file())
+        return [file for file in files if not file.name.startswith(".")]
+
+
+def _files_read(path: Path) -> Iterator[Path]:
+    """The files that an input stands for: itself, or a folder's lists, audio and parts."""
+    if not path.is_dir():
+        yield path
+    elif (path / "wav.scp").exists():
+        for name in LIST_NAMES:
+            yield path / name
+        for utterance in read_data(path, allow_commands=True):
+            if not utterance.audio.command:
+                yield Path(utterance.audio.location)
+    else:
+        yield from audio_files(path)
+        for entry in sorted([*path.glob("*"), *path.glob("*/*")]):
+            if entry.is_file() and not entry.name.startswith("."):
+                yield entry

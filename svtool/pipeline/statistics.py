@@ -1,8 +1,8 @@
-"""extract-stats, and the statistics that other stages take from features or from its output."""
+"""Baum-Welch statistics a block at a time, from an archive of features or of statistics."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from svtool.archives.models import ModelFile
 from svtool.archives.reader import Archive
 from svtool.archives.statistics import read_statistics
 from svtool.archives.utterances import Utterances
+from svtool.archives.writer import bytes_per_row
+from svtool.arrays import Floats
 from svtool.compute.progress import progress
 from svtool.compute.threads import read_ahead
 from svtool.errors import SvtoolError
@@ -20,14 +22,33 @@ from svtool.paths import PathLike
 from svtool.pipeline.subsets import open_subset
 
 BLOCK_BYTES = 1 << 26  # larger blocks of statistics are no faster
+BLOCKS_IN_MEMORY = 4  # reading, computing and writing overlap, so several blocks share the budget
+LEAST_BLOCK_UTTERANCES = 64  # a block may outgrow BLOCK_BYTES to give the caller so many
 PART_BYTES = 1 << 27  # of features, for one task of a cluster
 
 StatisticsBlock = tuple[Utterances, Statistics]
+# Each call makes a new pass over the same blocks.
+BlockProducer = Callable[[], Iterable[StatisticsBlock]]
+
+
+class AligningModel(Protocol):
+    """A model that aligns frames, or that holds the UBM that aligns them for it."""
+
+    @property
+    def aligner(self) -> Aligner:
+        """The mixture that gives each frame's posteriors."""
 
 
 @dataclass(frozen=True)
 class StatisticsReader:
-    """The statistics of an archive's utterances: read if it holds them, else from its frames."""
+    """The statistics of an archive's utterances: read if it holds them, else from its frames.
+
+    Attributes:
+        archive: Of features, or of statistics under `aligner`.
+        aligner: The mixture that aligns the frames.
+        prune: Posteriors below this fraction of a frame's largest are dropped.
+        second_order: Also give the sums of squares.
+    """
 
     archive: Archive
     aligner: Aligner
@@ -36,71 +57,114 @@ class StatisticsReader:
 
     @classmethod
     def open(
-        cls, model: ModelFile, path: PathLike, subset: PathLike | None, prune: float
+        cls, model: ModelFile[AligningModel], path: PathLike, subset: PathLike | None, prune: float
     ) -> "StatisticsReader":
+        """Opens an archive, or a subset of it. One that does not fit the model is refused."""
         archive = open_subset(path, subset, "features", "stats")
         require_same_lineage(model.header, model.path, archive.header, path)
-        shape = archive.shapes.get("frames") or archive.shapes["sums"]
-        if shape != model.model.aligner.means.shape[1:]:
-            raise SvtoolError(f"{path} has features of {shape[0]} dimensions, unlike {model.path}.")
-        return cls(archive, model.model.aligner, prune)
+        aligner = model.model.aligner
+        frame_shape = archive.shapes.get("frames") or archive.shapes["sums"]
+        if frame_shape != aligner.means.shape[1:]:
+            raise SvtoolError(
+                f"{path} has features of {frame_shape[0]} dimensions, unlike {model.path}."
+            )
+        return cls(archive, aligner, prune)
 
     @property
     def dense_bytes(self) -> int:
-        """Of one utterance's statistics in memory."""
-        return 4 * self.aligner.means.size * (1 + self.second_order)
-
-    def _load(self, block: Archive) -> tuple[Archive, Any]:
-        stored = block.header.kind == "stats"
-        return block, read_statistics(block, self.second_order) if stored else block.frames()
-
-    def _statistics(self, block: Archive, loaded: Any) -> Statistics:
-        if not isinstance(loaded, Statistics):
-            seconds = block.utterances.durations
-            loaded = collect_statistics(
-                self.aligner, loaded, seconds, self.prune, self.second_order
-            )
-        if not np.isfinite(loaded.counts).all() or not loaded.counts.any(axis=1).all():
-            raise SvtoolError(f"{block.path} has values that are not finite. Make it again.")
-        return loaded
+        """The size of one utterance's statistics in memory."""
+        sums_bytes = bytes_per_row(self.aligner.means.shape)
+        return 2 * sums_bytes if self.second_order else sums_bytes
 
     def read(self, block: Archive) -> Statistics:
-        return self._statistics(*self._load(block))
+        """The statistics of a selection from the archive."""
+        return self._statistics(block, self._load(block))
 
     def blocks(
         self, budget: float, working_bytes: float = 0, label: str = ""
     ) -> Iterator[StatisticsBlock]:
-        """In order. `working_bytes` is what the caller needs for each utterance of a block."""
-        size = min(budget / 4, max(BLOCK_BYTES, 64 * working_bytes))
-        blocks = self.archive.blocks(size, self.dense_bytes + working_bytes)
-        loaded = read_ahead(self._load, blocks)
-        for block, data in progress(loaded, label, len(blocks)) if label else loaded:
-            yield block.utterances, self._statistics(block, data)
+        """All utterances in order. The next block is loaded while this one is in use.
+
+        Args:
+            budget: Bytes of memory for the blocks.
+            working_bytes: What the caller needs for each utterance of a block.
+            label: Of the progress bar; with none, no bar is drawn.
+        """
+        useful_bytes = max(BLOCK_BYTES, LEAST_BLOCK_UTTERANCES * working_bytes)
+        block_bytes = min(budget / BLOCKS_IN_MEMORY, useful_bytes)
+        blocks = self.archive.blocks(block_bytes, self.dense_bytes + working_bytes)
+        loaded_blocks: Iterable[tuple[Archive, Statistics | list[Floats]]]
+        loaded_blocks = read_ahead(lambda block: (block, self._load(block)), blocks)
+        if label:
+            loaded_blocks = progress(loaded_blocks, label, len(blocks))
+        for block, loaded in loaded_blocks:
+            yield block.utterances, self._statistics(block, loaded)
 
     def parts(self) -> list["StatisticsReader"]:
+        """Readers of consecutive parts of the archive, each fit for one task of a cluster."""
         return [replace(self, archive=part) for part in self.archive.blocks(PART_BYTES)]
 
+    def _load(self, block: Archive) -> Statistics | list[Floats]:
+        """What the archive stores: the statistics, or each utterance's frames."""
+        if block.header.kind == "stats":
+            return read_statistics(block, self.second_order)
+        return block.frames()
 
-def pool_speakers(blocks: Callable[[], Iterable[StatisticsBlock]]) -> Iterator[StatisticsBlock]:
-    """One row for each speaker, from blocks ordered by speaker. A speaker may span several."""
-    waiting = None
-    for table, stats in blocks():
-        starts = np.flatnonzero(np.concatenate([[True], table.speakers[1:] != table.speakers[:-1]]))
-        stats, names = stats.pooled(np.diff(starts, append=len(table))), table.speakers[starts]
-        stats = replace(stats, seconds=stats.seconds.copy())
-        table = Utterances(names, names, stats.seconds, names, table.source_speakers[starts])
-        if waiting and waiting[0].speakers[0] == table.speakers[0]:
-            for name in (
-                "counts",
-                "centred_sums",
-                "seconds",
-                *["centred_squares"] * (stats.centred_squares is not None),
-            ):
-                getattr(stats, name)[0] += getattr(waiting[1], name)[0]
-        elif waiting:
-            yield waiting
-        if len(table) > 1:
-            yield table[:-1], stats[:-1]
-        waiting = table[-1:], stats[-1:]
-    if waiting:
-        yield waiting
+    def _statistics(self, block: Archive, loaded: Statistics | list[Floats]) -> Statistics:
+        if isinstance(loaded, Statistics):
+            stats = loaded
+        else:
+            seconds = block.utterances.durations
+            stats = collect_statistics(self.aligner, loaded, seconds, self.prune, self.second_order)
+        if not np.isfinite(stats.counts).all() or not stats.counts.any(axis=1).all():
+            raise SvtoolError(f"{block.path} has values that are not finite. Make it again.")
+        return stats
+
+
+def pool_speakers(blocks: BlockProducer) -> Iterator[StatisticsBlock]:
+    """Blocks with one row for each speaker, named after the speaker.
+
+    Args:
+        blocks: Gives utterances in order of speaker. A speaker may span several blocks.
+    """
+    # Each block's last speaker is held back, because the next block may go on with that speaker.
+    held_back: StatisticsBlock | None = None
+    for utterances, utterance_stats in blocks():
+        speakers, stats = _pool_within_block(utterances, utterance_stats)
+        if held_back:
+            held_speaker, held_stats = held_back
+            if held_speaker.ids[0] == speakers.ids[0]:
+                _add_to_first_row(stats, held_stats)
+            else:
+                yield held_back
+        if len(speakers) > 1:
+            yield speakers[:-1], stats[:-1]
+        held_back = speakers[-1:], stats[-1:]
+    if held_back:
+        yield held_back
+
+
+def _pool_within_block(utterances: Utterances, stats: Statistics) -> StatisticsBlock:
+    """A row for each run of one speaker. The table's durations are the statistics' own array."""
+    changes_speaker = utterances.speakers[1:] != utterances.speakers[:-1]
+    starts = np.flatnonzero(np.concatenate([[True], changes_speaker]))
+    pooled = stats.pooled(np.diff(starts, append=len(utterances)))
+    # Runs of one utterance keep the archive's own durations, which must not be added to.
+    pooled = replace(pooled, seconds=pooled.seconds.copy())
+    names = utterances.speakers[starts]
+    speakers = Utterances(
+        ids=names,
+        speakers=names,
+        durations=pooled.seconds,
+        sources=names,
+        source_speakers=utterances.source_speakers[starts],
+    )
+    return speakers, pooled
+
+
+def _add_to_first_row(stats: Statistics, row: Statistics) -> None:
+    stats.counts[0] += row.counts[0]
+    stats.centred_sums[0] += row.centred_sums[0]
+    stats.seconds[0] += row.seconds[0]
+    if stats.centred_squares is not None:
+        stats.centred_squares[0] += row.squares[0]

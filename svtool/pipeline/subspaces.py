@@ -1,21 +1,23 @@
-"""train-tvm."""
+"""Training steps that the TVM, JFA and relevance factors share. All work on stored statistics."""
 
 from svtool.archives.reader import Archive
 from svtool.arrays import keyed_random
+from svtool.compute.em import Iteration, run_em
 from svtool.compute.memory import require_memory
 from svtool.errors import SvtoolError
+from svtool.models.diagonal import Diagonal
 from svtool.models.gmm import Gmm
 from svtool.models.subspace import Subspace, training_bytes, working_bytes
 from svtool.models.subspace_start import svd_start
-from svtool.pipeline.spilling import (
-    em_blocks,
-)
+from svtool.pipeline.spilling import em_blocks
 from svtool.pipeline.workspace import Workspace
 
 SVD_UTTERANCES_PER_RANK = 8
+LEAST_SVD_UTTERANCES = 800
 
 
 def require_feasible(ubm: Gmm, rank: int, flag: str) -> None:
+    """Refuses a rank that exceeds a supervector's size or the memory. `flag` is its option."""
     if rank > ubm.means.size:
         raise SvtoolError(
             f"{flag} can be at most {ubm.means.size}, the size of a supervector; not {rank}."
@@ -25,13 +27,22 @@ def require_feasible(ubm: Gmm, rank: int, flag: str) -> None:
     require_memory(training_bytes(components, dimension, rank), what, f"Lower {flag}.")
 
 
-def start_by_svd(ubm: Gmm, rank: int, seed: int, archive: Archive, space: Workspace) -> Subspace:
-    """From evenly spaced utterances: EM goes on to see them all."""
-    sample = archive[:: max(1, len(archive) // (SVD_UTTERANCES_PER_RANK * max(rank, 100)))]
-    blocks, rng = (
-        em_blocks(sample, space, working_bytes(ubm.means.shape, rank)),
-        keyed_random(seed, "subspace"),
-    )
+def start_by_svd(ubm: Gmm, rank: int, seed: int, archive: Archive, work: Workspace) -> Subspace:
+    """A subspace for EM to start from: a randomised SVD of evenly spaced utterances' statistics."""
+    wanted_utterances = max(SVD_UTTERANCES_PER_RANK * rank, LEAST_SVD_UTTERANCES)
+    stride = max(1, len(archive) // wanted_utterances)
+    blocks = em_blocks(archive[::stride], work, working_bytes(ubm.means.shape, rank))
     return svd_start(
-        ubm.variances, rank, rng, lambda step: space.runner.reduce(step, blocks, "SVD start")
+        ubm.variances,
+        rank,
+        keyed_random(seed, "subspace"),
+        lambda accumulator: work.runner.reduce(accumulator, blocks, "SVD start"),
     )
+
+
+def train_diagonal(
+    name: str, start: Diagonal, archive: Archive, iters: int, work: Workspace
+) -> Diagonal:
+    """Trains a diagonal loading by EM. `name` is for the log and the checkpoint."""
+    blocks = em_blocks(archive, work, working_bytes(start.loadings.shape, 0))
+    return run_em(name, lambda: start, [Iteration(blocks)] * iters, work.runner, work)

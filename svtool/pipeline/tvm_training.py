@@ -14,7 +14,7 @@ from svtool.models.subspace_start import identity_start
 from svtool.models.tvm import Tvm
 from svtool.paths import PathLike
 from svtool.pipeline.options import Training
-from svtool.pipeline.spilling import em_blocks, speaker_statistics, stored
+from svtool.pipeline.spilling import em_blocks, speaker_statistics, store_statistics
 from svtool.pipeline.statistics import StatisticsReader
 from svtool.pipeline.subspaces import require_feasible, start_by_svd
 from svtool.pipeline.workspace import Workspace, workspace
@@ -72,10 +72,12 @@ def _train_subspace(
     work: Workspace,
 ) -> Subspace:
     """Runs EM on the utterances or, for e-vectors, on the speakers and then the utterances."""
-    utterance_stats, squares = stored(replace(reader, second_order=settings.update_variances), work)
+    reader = replace(reader, second_order=settings.update_variances)
+    utterance_stats, total_squares = store_statistics(reader, work)
     training_stats = utterance_stats
     if settings.evector:
-        training_stats = speaker_statistics(replace(reader, archive=utterance_stats), work)
+        first_order = replace(reader, archive=utterance_stats, second_order=False)
+        training_stats = speaker_statistics(first_order, work)
 
     bytes_per_utterance = working_bytes(ubm.means.shape, settings.rank)
     blocks = em_blocks(training_stats, work, bytes_per_utterance)
@@ -92,4 +94,4 @@ def _train_subspace(
             return identity_start(ubm.means.shape, settings.rank)
         return start_by_svd(ubm, settings.rank, seed, training_stats, work)
 
-    return run_em("TVM", start, iterations, work.runner, work, squares)
+    return run_em("TVM", start, iterations, work.runner, work, total_squares)

@@ -110,7 +110,9 @@ def _run_key(
     """A hash of all that a checkpoint depends on."""
     settings_record = settings.record() if settings else {}
     versions = [file_version(file) for archive in archives for file in archive.files]
-    selections = [archive.places for archive in archives]
+    selections = []
+    for archive in archives:
+        selections += [archive.places.file_indices, archive.places.starts, archive.places.stops]
     return hdf5.fingerprint(options.record(), settings_record, fingerprints, versions, *selections)
 
 
