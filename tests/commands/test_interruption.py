@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import sys
+from functools import partial
 from itertools import count
 
 import pytest
@@ -17,18 +18,28 @@ from tests.support import CHECKOUT, attempt, dataset, process, svtool, write
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
+# How a forked command can end.
+SUCCEEDED = 0
+COULD_NOT_WRITE = 1
+KILLED = -signal.SIGKILL
+OTHER_ERROR = 98
+CRASHED = 99
+
 
 def in_child(prepare, *command):
-    """Runs a command in a forked process. 1 means a clean error about writing; -9, the kill."""
-    if not (child := os.fork()):
-        status = 99
+    """Calls `prepare` and then runs a command, in a forked process. Returns how it ended."""
+    child = os.fork()
+    if child == 0:
+        status = CRASHED
         try:
             prepare()
             status, _, error = attempt(*command)
-            status = 98 if status and "Error: Cannot write" not in error else status
+            if status != SUCCEEDED and "Error: Cannot write" not in error:
+                status = OTHER_ERROR
         finally:
             os._exit(status)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    _, wait_status = os.waitpid(child, 0)
+    return os.waitstatus_to_exitcode(wait_status)
 
 
 def kill(*_):
@@ -43,8 +54,12 @@ def limit_file_size(size):
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
-def failing_at(step, failure):
-    """Fails the writer's so-manyth write, flush or rename. A full disk takes no more bytes."""
+def kill_at_first_rename():
+    os.replace = kill
+
+
+def fail_at(step, failure):
+    """Makes the writer's so-manyth write, flush or rename fail, by `kill` or by `disk_full`."""
     calls = count()
 
     def watched(function, fail):
@@ -55,28 +70,31 @@ def failing_at(step, failure):
 
         return call
 
-    hdf5._Sink.write = watched(
-        hdf5._Sink.write, kill if failure is kill else lambda: limit_file_size(0)
-    )
-    os.fsync, os.replace = watched(os.fsync, failure), watched(os.replace, failure)
+    # The sink must meet a full disk in its own write, so the system is made to refuse the bytes.
+    fail_write = kill if failure is kill else partial(limit_file_size, 0)
+    hdf5._Sink.write = watched(hdf5._Sink.write, fail_write)
+    os.fsync = watched(os.fsync, failure)
+    os.replace = watched(os.replace, failure)
 
 
-@pytest.mark.parametrize(("failure", "status"), [(kill, -9), (disk_full, 1)])
-def test_at_each_write_flush_and_rename_of_the_writer(trained, tmp_path, failure, status):
-    out = write(tmp_path / "out.h5", "old")
-    command = "merge", trained / "eval.ivector.h5", out
+@pytest.mark.parametrize(("failure", "expected"), [(kill, KILLED), (disk_full, COULD_NOT_WRITE)])
+def test_at_each_write_flush_and_rename_of_the_writer(trained, tmp_path, failure, expected):
+    vectors = trained / "eval.ivector.h5"
+    output = write(tmp_path / "out.h5", "old")
     for step in count():
-        if not (found := in_child(lambda step=step: failing_at(step, failure), *command)):
+        status = in_child(partial(fail_at, step, failure), "merge", vectors, output)
+        if status == SUCCEEDED:  # the writer has fewer steps than this
             break
-        assert found == status and out.read_bytes() == b"old"
-    assert step > 10 and list(tmp_path.iterdir()) == [out]
-    assert_array_equal(dataset(out, "vectors"), dataset(trained / "eval.ivector.h5", "vectors"))
+        assert status == expected
+        assert output.read_bytes() == b"old"
+    assert step > 10
+    assert list(tmp_path.iterdir()) == [output]
+    assert_array_equal(dataset(output, "vectors"), dataset(vectors, "vectors"))
 
 
-SWEEP = "".join(
-    f"gsv-plda-beta1\teval\t{metric}\t{value}\n" for metric, value in (("eer", 0.1), ("trials", 9))
-)
-# Each command's inputs and options, and the output. A word that names a file of `trained` stands for it.
+SWEEP_RESULTS = "gsv-plda-beta1\teval\teer\t0.1\ngsv-plda-beta1\teval\ttrials\t9\n"
+# Each command's inputs and options, and a file that it writes. A word that names a file of
+# `trained` stands for that file. Where the written file is in a folder, the output is the folder.
 WRITERS = {
     "train": ("train --augment=1 --rank=4 --components=2", "out.h5"),
     "adapt": ("system/system.h5 eval", "out.h5"),
@@ -117,31 +135,39 @@ def test_every_command_that_writes_is_listed():
     assert WRITERS.keys() == {command.name for command in all_commands() if command.output}
 
 
+def content_of(path):
+    """What two runs must agree in. A list may hold the path of the folder that it was written to."""
+    if path.suffix == ".h5":
+        return svtool("info", path, "--json")["fingerprint"]
+    return path.read_bytes().replace(b"unbroken/", b"")
+
+
 @pytest.mark.parametrize("name", WRITERS)
 def test_once_in_every_command_that_writes(trained, system, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
-    write(tmp_path / "results.tsv", SWEEP)
+    write(tmp_path / "results.tsv", SWEEP_RESULTS)
     write(tmp_path / "index", "a b results.tsv\n")
     svtool("train-calibration", trained / "scores", trained / "eval/trials", "calibration.h5")
-    words, output = WRITERS[name]
-    command = [name, *(trained / w if (trained / w).exists() else w for w in words.split())]
-    svtool(*command, "unbroken/" + output.split("/")[0])
-    command.append(output.split("/")[0])
-    old = None if name == "enrol" else write(tmp_path / output, "old")
-    for prepare, status in (
-        (lambda: limit_file_size(10), 1),
-        (lambda: setattr(os, "replace", kill), -9),
-    ):
-        assert in_child(prepare, *command) == status
-        assert old.read_bytes() == b"old" if old else not (tmp_path / output).exists()
-    svtool(*command)
-    found, expected = (
-        svtool("info", path, "--json")["fingerprint"]
-        if output.endswith(".h5")
-        else path.read_bytes().replace(b"unbroken/", b"")
-        for path in (tmp_path / output, tmp_path / "unbroken" / output)
-    )
-    assert found == expected and not list(tmp_path.rglob("*.partial"))
+    words, written_name = WRITERS[name]
+    arguments = [trained / word if (trained / word).exists() else word for word in words.split()]
+    output = written_name.split("/")[0]
+    svtool(name, *arguments, f"unbroken/{output}")
+
+    written = tmp_path / written_name
+    has_old_output = name != "enrol"  # which would read it, as the gallery to add to
+    if has_old_output:
+        write(written, "old")
+    failures = [(partial(limit_file_size, 10), COULD_NOT_WRITE), (kill_at_first_rename, KILLED)]
+    for prepare, expected in failures:
+        assert in_child(prepare, name, *arguments, output) == expected
+        if has_old_output:
+            assert written.read_bytes() == b"old"
+        else:
+            assert not written.exists()
+
+    svtool(name, *arguments, output)
+    assert content_of(written) == content_of(tmp_path / "unbroken" / written_name)
+    assert not list(tmp_path.rglob("*.partial"))
 
 
 def test_an_installation_with_nowhere_to_write_works(trained, tmp_path):
@@ -158,8 +184,6 @@ def test_an_installation_with_nowhere_to_write_works(trained, tmp_path):
         "NUMBA_CACHE_DIR": "",
     }
     command = "extract-vectors", trained / "ubm.h5", trained / "eval.h5", tmp_path / "out.h5"
-    assert (
-        "Compiling"
-        in process(sys.executable, "-m", "svtool", *command, cwd=tmp_path, env=environment).stderr
-    )
+    finished = process(sys.executable, "-m", "svtool", *command, cwd=tmp_path, env=environment)
+    assert "Compiling" in finished.stderr
     assert len(dataset(tmp_path / "out.h5", "ids")) == 48
