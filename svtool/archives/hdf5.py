@@ -98,7 +98,9 @@ class Header:
             )
 
         def json_record(name: str) -> dict[str, Any]:
-            return dict(json.loads(attrs.get(name, "{}")))
+            # Text attributes have no checksum. h5py lets bytes that are not UTF-8 through as
+            # surrogates, which encoding refuses.
+            return dict(json.loads(attrs.get(name, "{}").encode()))
 
         return cls(
             kind=str(attrs["kind"]),

@@ -123,6 +123,11 @@ def test_a_file_cut_short_is_named(trained, tmp_path, name):
     assert "damaged or incomplete" in refusal("info", cut)
 
 
+def test_a_header_that_is_not_utf8_is_named(trained, tmp_path):
+    content = (trained / "plda.h5").read_bytes().replace(b'"dimension"', b'"dim\xadnsion"')
+    assert "damaged or incomplete" in refusal("info", write(tmp_path / "plda.h5", content))
+
+
 @pytest.mark.parametrize("victim", ["vectors", "model"])
 @REUSING_FIXTURES
 @given(DAMAGE)
