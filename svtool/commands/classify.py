@@ -10,6 +10,8 @@ from svtool.pipeline.options import ScoringOptions
 
 @dataclass(frozen=True, kw_only=True)
 class ClassifyOptions(ScoringOptions):
+    """Options of `classify`."""
+
     top: int = option(5, "Speakers to write for each utterance.", low=1)
 
 
@@ -24,20 +26,19 @@ def classify(
     ranking: PathLike,
     options: ClassifyOptions = ClassifyOptions(),
 ) -> None:
-    """Writes a line for each utterance: its id, then the likeliest speakers, best first."""
-    from svtool.backend.scoring import best_models
+    """Writes a line for each utterance: its id, then the likeliest speakers, best first.
+
+    Args:
+        model: The back end. Unless it is an SVM that holds its speakers, they come from
+            `options.enrol` or `options.enrol_map`.
+        vectors: The utterances to classify, in the form that the model takes.
+        ranking: The text file to write.
+        options: Where the speakers come from, how many to write, and any score normalisation.
+    """
     from svtool.corpus import lists
     from svtool.output import write_text
-    from svtool.pipeline.sides import ScoringJob
+    from svtool.pipeline.backend_loading import load_back_end
 
-    sides = ScoringJob.open(model, vectors, options)
-    names, pool, groups = sides.speakers()
-    best = best_models(
-        sides.scorer(), pool, groups, sides.test.pool, options.top, options.memory_bytes
-    )[0]
-    write_text(
-        ranking,
-        lists.format_rows(
-            (name, *names[row]) for name, row in zip(sides.test.table.ids, best, strict=True)
-        ),
-    )
+    best_speakers = load_back_end(model, options).rank(vectors, options.top)
+    rows = ((utterance, *speakers) for utterance, speakers in best_speakers.items())
+    write_text(ranking, lists.format_rows(rows))

@@ -10,6 +10,8 @@ from svtool.pipeline.options import ScoringOptions, Sharded
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreOptions(ScoringOptions, Sharded):
+    """Options of `score`."""
+
     model: PathLike | None = input_file(
         "The back end, which decides what is scored: vectors (PLDA, cosine, SVM), statistics or "
         "features (JFA), features (a UBM, for GMM-UBM) or DATA (a system). Default: plain cosine.",
@@ -25,28 +27,35 @@ class ScoreOptions(ScoringOptions, Sharded):
 def score(
     vectors: PathLike, trials: PathLike, scores: PathLike, options: ScoreOptions = ScoreOptions()
 ) -> None:
-    """Writes a score for each trial, in the trials' order."""
+    """Writes a score for each trial, in the trials' order.
+
+    Args:
+        vectors: The utterances, in the form that the model takes: an archive of vectors,
+            statistics or features, or a folder of audio for a whole system.
+        trials: The trial list.
+        scores: The file to write: text, or HDF5 if its name ends in .h5.
+        options: The model, where enrolments come from, and any score normalisation.
+    """
     import numpy as np
 
     from svtool.archives.scores import write_scores
-    from svtool.backend.scoring import score_trials
     from svtool.corpus.trials import read_trials
+    from svtool.pipeline.backend_loading import load_back_end, plain_cosine
     from svtool.pipeline.shards import as_shard, shard_rows
-    from svtool.pipeline.sides import ScoringJob
 
-    listed = everything = read_trials(trials)
+    all_trials = read_trials(trials)
+    if options.model:
+        back_end = load_back_end(options.model, options)
+        lineage = {"backend": back_end.file.header.fingerprint}
+    else:
+        back_end = plain_cosine(vectors, options)
+        lineage = {}
+    header = back_end.file.header.derive("scores", options.record(), **lineage)
+
+    chosen_trials = all_trials
     if options.shard:
-        listed = listed[shard_rows(options, np.ones(len(listed)))].compact()
-    sides = ScoringJob.open(options.model, vectors, options, listed)
-    backend = {"backend": sides.model.header.fingerprint} if options.model else {}
-    header = sides.model.header.derive("scores", options.record(), **backend)
-    if options.shard:
+        chosen_trials = all_trials[shard_rows(options, np.ones(len(all_trials)))].compact()
         header = as_shard(
-            header, options, everything.enrol_ids, everything.test_ids, everything.keys
+            header, options, all_trials.enrol_ids, all_trials.test_ids, all_trials.keys
         )
-    pool, groups = sides.models(listed.enrol_ids, trials)
-    tests = sides.test.find(listed.test_ids, trials)[listed.test]
-    values = score_trials(
-        sides.scorer(), pool, groups, sides.test.pool, listed.enrol, tests, options.memory_bytes
-    )
-    write_scores(scores, listed, values, header)
+    write_scores(scores, chosen_trials, back_end.score(vectors, chosen_trials, trials), header)

@@ -1,9 +1,12 @@
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from svtool.backend.cosine import Cosine
 from svtool.backend.scoring import UtteranceLoader, best_models, score_trials
+from tests.support import process
 
 
 def unit(vector):
@@ -14,11 +17,13 @@ def unit(vector):
 @pytest.mark.parametrize("trials", [40, 9000], ids=["sparse", "dense"])
 def test_any_blocking_gives_the_cosines_of_the_loop(trials, budget):
     rng = np.random.default_rng(0)
-    enrol, test = rng.normal(size=(300, 5)), rng.normal(size=(200, 5))
-    models, tests = rng.integers(90, size=trials), rng.integers(200, size=trials)
+    enrol = rng.normal(size=(300, 5))
+    test = rng.normal(size=(200, 5))
+    models = rng.integers(90, size=trials)
+    tests = rng.integers(200, size=trials)
     used, models = np.unique(models, return_inverse=True)
     groups = [rng.choice(300, rng.integers(1, 4), replace=False) for _ in used]
-    found = score_trials(
+    scores = score_trials(
         Cosine(),
         UtteranceLoader.of(enrol),
         groups,
@@ -29,14 +34,15 @@ def test_any_blocking_gives_the_cosines_of_the_loop(trials, budget):
     )
     means = [unit(sum(unit(enrol[row]) for row in group)) for group in groups]
     assert_allclose(
-        found, [means[m] @ unit(test[t]) for m, t in zip(models, tests, strict=True)], atol=1e-12
+        scores, [means[m] @ unit(test[t]) for m, t in zip(models, tests, strict=True)], atol=1e-12
     )
 
 
 @pytest.mark.parametrize("budget", [np.inf, 10])
 def test_the_best_models_are_those_of_the_whole_matrix(budget):
     rng = np.random.default_rng(1)
-    enrol, test = rng.normal(size=(23, 5)), rng.normal(size=(40, 5))
+    enrol = rng.normal(size=(23, 5))
+    test = rng.normal(size=(40, 5))
     matrix = np.array([[unit(e) @ unit(t) for e in enrol] for t in test])
     models, scores = best_models(
         Cosine(),
@@ -48,3 +54,13 @@ def test_the_best_models_are_those_of_the_whole_matrix(budget):
     )
     assert (models == np.argsort(-matrix)[:, :7]).all()
     assert_allclose(scores, -np.sort(-matrix)[:, :7])
+
+
+def test_what_scores_vectors_loads_neither_scipy_nor_scikit_learn():
+    code = """
+import sys
+import svtool.backend.vector_scorers, svtool.pipeline.backend_loading
+print(*sys.modules)"""
+    modules = process(sys.executable, "-c", code).stdout.split()
+    assert "svtool.backend.plda" in modules
+    assert not {"scipy", "sklearn"} & set(modules)

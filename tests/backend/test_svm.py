@@ -3,7 +3,7 @@ from numpy.testing import assert_allclose
 from sklearn.svm import SVC
 
 from svtool.backend.scatter import LabelledVectors
-from svtool.backend.svm import Svm
+from svtool.backend.svm import StoredSpeakers, Svm
 
 RNG = np.random.default_rng(0)
 LABELS = np.repeat(np.arange(6), 10)
@@ -18,16 +18,24 @@ def libsvm(vectors, positive):
 
 def test_stored_speakers_are_libsvms_one_against_the_rest():
     model = MODEL.with_speakers(np.array(list("abcdef"), object), LABELS)
-    found = model.matrix(model.enrol(np.arange(6), np.ones(6, int)), model.test(TEST))
-    assert_allclose(found, [libsvm(BACKGROUND, k == LABELS) for k in range(6)], atol=1e-3)
+    speakers = np.array([4, 0, 5, 1, 3, 2])
+    models = model.enrol(StoredSpeakers(speakers), np.ones(6, int))
+    expected = [libsvm(BACKGROUND, speaker == LABELS) for speaker in speakers]
+    assert_allclose(model.matrix(models, model.test(TEST)), expected, atol=1e-3)
 
 
 def test_enrolments_are_libsvms_against_the_background():
     enrolments = [RNG.normal(size=(size, 80)) for size in (3, 1, 2, 1)]
-    found = MODEL.matrix(
-        MODEL.enrol(np.vstack(enrolments), np.array([3, 1, 2, 1])), MODEL.test(TEST)
-    )
+    models = MODEL.enrol(np.vstack(enrolments), np.array([3, 1, 2, 1]))
     expected = [
-        libsvm(np.vstack([BACKGROUND, own]), np.arange(60 + len(own)) >= 60) for own in enrolments
+        libsvm(np.vstack([BACKGROUND, targets]), np.arange(60 + len(targets)) >= 60)
+        for targets in enrolments
     ]
-    assert_allclose(found, expected, atol=1e-3)
+    assert_allclose(MODEL.matrix(models, MODEL.test(TEST)), expected, atol=1e-3)
+
+
+def test_vectors_of_integers_are_enrolled_as_vectors():
+    vectors = RNG.integers(-2, 3, size=(2, 80))
+    from_integers = MODEL.enrol(vectors, np.array([2]))
+    from_floats = MODEL.enrol(vectors.astype(float), np.array([2]))
+    assert_allclose(from_integers.rows, from_floats.rows)

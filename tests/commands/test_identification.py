@@ -27,8 +27,8 @@ def test_each_back_end_identifies_the_voices_and_agrees_with_score(split, backen
     svtool(f"train-{backend}", split / "enrol.h5", split / "model.h5")
     enrolment = [] if backend == "svm" else ["--enrol", split / "enrol.h5"]
     svtool("classify", split / "model.h5", split / "probe.h5", split / "ranking", *enrolment)
-    found = svtool("eval-accuracy", split / "ranking", split / "probe.h5", "--json")
-    assert 0.4 < found["accuracy"] <= found["top_5_accuracy"] and found["trials"] == 16
+    result = svtool("eval-accuracy", split / "ranking", split / "probe.h5", "--json")
+    assert 0.4 < result["accuracy"] <= result["top_5_accuracy"] and result["trials"] == 16
 
     probe, *ranked = (split / "ranking").read_text().splitlines()[0].split()
     if enrolment:
@@ -50,9 +50,9 @@ def test_each_back_end_identifies_the_voices_and_agrees_with_score(split, backen
 def test_accuracy_and_confusions_are_counted(tmp_path):
     ranking = write(tmp_path / "ranking", "u4 b a\nu1 a b\nu2 b a\nu3 b c\nextra a b\n")
     labels = write(tmp_path / "utt2spk", "u1 a\nu2 a\nu3 a\nu4 b\n")
-    found = svtool("eval-accuracy", ranking, labels, "--json")
-    assert (found["accuracy"], found["top_2_accuracy"]) == (0.5, 0.75)
-    assert found["confusions"] == [{"speaker": "a", "taken_for": "b", "times": 2}]
+    result = svtool("eval-accuracy", ranking, labels, "--json")
+    assert (result["accuracy"], result["top_2_accuracy"]) == (0.5, 0.75)
+    assert result["confusions"] == [{"speaker": "a", "taken_for": "b", "times": 2}]
     assert "50.00 %" in svtool("eval-accuracy", ranking, labels)
     assert "u5" in refusal("eval-accuracy", ranking, write(labels, "u1 a\nu5 a\n"))
 
@@ -60,15 +60,14 @@ def test_accuracy_and_confusions_are_counted(tmp_path):
 def test_compare_finds_a_real_difference_and_no_other(trained, tmp_path):
     lines = (trained / "scores").read_text().splitlines()
     noise = np.random.default_rng(0).normal(size=len(lines))
-    worse = write(
-        tmp_path / "worse",
-        "".join(f"{x.rsplit(maxsplit=1)[0]} {n}\n" for x, n in zip(lines, noise, strict=True)),
-    )
-    found = svtool("compare", worse, trained / "scores", trained / "eval/trials", "--json")
-    assert found["better"] == str(trained / "scores") and found["paper_test"]["significant"]
-    assert found["difference"]["eer_interval"][0] > 0
-    low, high = found["second"]["eer_interval"]
-    assert low < found["second"]["eer"] < high
+    pairs = [line.rsplit(maxsplit=1)[0] for line in lines]
+    random_scores = [f"{pair} {score}\n" for pair, score in zip(pairs, noise, strict=True)]
+    worse = write(tmp_path / "worse", "".join(random_scores))
+    result = svtool("compare", worse, trained / "scores", trained / "eval/trials", "--json")
+    assert result["better"] == str(trained / "scores") and result["paper_test"]["significant"]
+    assert result["difference"]["eer_interval"][0] > 0
+    low, high = result["second"]["eer_interval"]
+    assert low < result["second"]["eer"] < high
     same = svtool(
         "compare", trained / "scores", trained / "scores", trained / "eval/trials", "--json"
     )
@@ -78,8 +77,8 @@ def test_compare_finds_a_real_difference_and_no_other(trained, tmp_path):
 def test_compare_takes_rankings(tmp_path):
     labels = write(tmp_path / "labels", "".join(f"u{i} s{i % 20}\n" for i in range(100)))
     poor = write(tmp_path / "poor", "".join(f"u{i} s{i % 10}\n" for i in range(100)))
-    found = svtool("compare", labels, poor, labels, "--identification", "--json")
-    assert found["better"] == str(labels) and found["difference"]["accuracy"] == 0.5
+    result = svtool("compare", labels, poor, labels, "--identification", "--json")
+    assert result["better"] == str(labels) and result["difference"]["accuracy"] == 0.5
 
 
 def test_vectors_of_two_models_are_joined(trained, tmp_path):

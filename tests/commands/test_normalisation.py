@@ -1,5 +1,6 @@
 """Every normalisation with every back end, against the definitions applied to raw scores."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from tests.support import dataset, refusal, scores, svtool, write
 
+# The ending of each back end's archives, and the command that trains it.
 BACK_ENDS = {
     "cosine": ("ivector.h5", ["train-cosine", "--wccn"]),
     "plda": ("ivector.h5", ["train-plda", "--channel-rank", 2]),
@@ -16,70 +18,114 @@ BACK_ENDS = {
     "jfa": ("stats.h5", ["train-jfa", "--voices", 4, "--channels", 3]),
     "gmm-ubm": ("h5", None),
 }
+TOP = 5
 
 
-def standard(values, cohort):
-    return (values - np.mean(cohort)) / np.std(cohort)
+def speaker_of(utterance):
+    return utterance.split("-")[0]
+
+
+def standardised(score, cohort_scores, top=None):
+    if top:
+        cohort_scores = sorted(cohort_scores)[-top:]
+    return (score - np.mean(cohort_scores)) / np.std(cohort_scores)
+
+
+def definitions(raw, z_cohort, t_cohort):
+    """Each normalisation as a function of a model and a test, given {(model, test): raw score}."""
+
+    def z_norm(model, test, top=None):
+        impostors = [name for name in z_cohort if speaker_of(name) != speaker_of(model)]
+        return standardised(raw[model, test], [raw[model, name] for name in impostors], top)
+
+    def t_norm(model, test, top=None):
+        return standardised(raw[model, test], [raw[name, test] for name in t_cohort], top)
+
+    def zt_norm(model, test):
+        return standardised(z_norm(model, test), [z_norm(name, test) for name in t_cohort])
+
+    def s_norm(model, test, top=None):
+        return (z_norm(model, test, top) + t_norm(model, test, top)) / 2
+
+    return {"z": z_norm, "t": t_norm, "zt": zt_norm, "s": s_norm, "as": partial(s_norm, top=TOP)}
+
+
+def scored(utterances, model, pairs, work, *options):
+    trials = write(work / "trials", "".join(f"{enrol} {test}\n" for enrol, test in pairs))
+    svtool("score", utterances, trials, work / "scores", "--model", model, *options)
+    return scores(work / "scores")
+
+
+def raw_scores(utterances, model, pairs, work):
+    pairs = list(pairs)
+    return dict(zip(pairs, scored(utterances, model, pairs, work), strict=True))
+
+
+def trained_back_end(backend, trained, work):
+    ending, command = BACK_ENDS[backend]
+    if command is None:
+        return trained / "ubm.h5"
+    if backend == "jfa":
+        command = [*command, trained / "ubm.h5"]
+    svtool(*command, trained / f"train.{ending}", work / "model.h5")
+    return work / "model.h5"
 
 
 @pytest.mark.parametrize("backend", BACK_ENDS)
 def test_each_normalisation_equals_its_definition(trained, tmp_path, backend):
-    ending, training = BACK_ENDS[backend]
-    material, model = (
-        trained / f"eval.{ending}",
-        tmp_path / "model.h5" if training else trained / "ubm.h5",
-    )
-    if training:
-        svtool(
-            *training,
-            *[trained / "ubm.h5"] * (backend == "jfa"),
-            trained / f"train.{ending}",
-            model,
-        )
-    ids = dataset(material, "ids")
-    enrol, test, z, t = ids[:2], ids[5:8], ids[12::3], ids[13::4]
+    model = trained_back_end(backend, trained, tmp_path)
+    ending, _ = BACK_ENDS[backend]
+    archive = trained / f"eval.{ending}"
+    ids = dataset(archive, "ids")
+    models = ids[:2]
+    tests = ids[5:8]
+    z_cohort = ids[12::3]
+    t_cohort = ids[13::4]
+    raw = raw_scores(archive, model, product(models + t_cohort, tests + z_cohort), tmp_path)
 
-    def scored(pairs, *options):
-        write(tmp_path / "trials", "".join(f"{a} {b}\n" for a, b in pairs))
-        svtool(
-            "score", material, tmp_path / "trials", tmp_path / "scores", "--model", model, *options
-        )
-        return scores(tmp_path / "scores")
+    options = ["--cohort-top", TOP, "--memory", "8K"]
+    for side, members in (("z", z_cohort), ("t", t_cohort)):
+        subset = write(tmp_path / side, "\n".join(members))
+        svtool("merge", archive, tmp_path / f"{side}.h5", "--subset", subset)
+        options += [f"--{side}-cohort", tmp_path / f"{side}.h5"]
+    pairs = list(product(models, tests))
+    for norm, definition in definitions(raw, z_cohort, t_cohort).items():
+        normalised = scored(archive, model, pairs, tmp_path, "--norm", norm, *options)
+        expected = [definition(enrol, test) for enrol, test in pairs]
+        assert_allclose(normalised, expected, rtol=2e-3, atol=2e-3)
 
-    pairs = list(product(enrol + t, test + z))
-    raw = dict(zip(pairs, scored(pairs), strict=True))
 
-    def z_norm(e, x, top=None):
-        return standard(raw[e, x], sorted(raw[e, c] for c in z if c[:7] != e[:7])[-(top or 0) :])
+def test_a_whole_systems_scores_are_normalised_by_a_cohort_of_audio(trained, system, tmp_path):
+    data = trained / "eval"
+    ids = dataset(trained / "eval.h5", "ids")
+    models = ids[:2]
+    tests = ids[5:8]
+    cohort = ids[12::4]
+    cohort_list = write(tmp_path / "cohort.list", "\n".join(cohort))
+    svtool("subset-data", data, tmp_path / "cohort", "--subset", cohort_list)
+    raw = raw_scores(data, system, product(models + cohort, tests + cohort), tmp_path)
 
-    def t_norm(e, x, top=None):
-        return standard(raw[e, x], sorted(raw[c, x] for c in t)[-(top or 0) :])
+    pairs = list(product(models, tests))
+    options = ["--norm", "s", "--cohort", tmp_path / "cohort"]
+    s_norm = definitions(raw, cohort, cohort)["s"]
+    expected = [s_norm(enrol, test) for enrol, test in pairs]
+    assert_allclose(scored(data, system, pairs, tmp_path, *options), expected, rtol=2e-3, atol=2e-3)
 
-    definitions = {
-        "z": z_norm,
-        "t": t_norm,
-        "zt": lambda e, x: standard(z_norm(e, x), [z_norm(c, x) for c in t]),
-        "s": lambda e, x: (z_norm(e, x) + t_norm(e, x)) / 2,
-        "as": lambda e, x: (z_norm(e, x, 5) + t_norm(e, x, 5)) / 2,
-    }
-    cohorts = ["--cohort-top", 5, "--memory", "8K"]
-    for side, members in (("z", z), ("t", t)):
-        svtool(
-            "merge",
-            material,
-            tmp_path / f"{side}.h5",
-            "--subset",
-            write(tmp_path / side, "\n".join(members)),
-        )
-        cohorts += [f"--{side}-cohort", tmp_path / f"{side}.h5"]
-    for norm, definition in definitions.items():
-        trials = list(product(enrol, test))
-        assert_allclose(
-            scored(trials, "--norm", norm, *cohorts),
-            [definition(*p) for p in trials],
-            rtol=2e-3,
-            atol=2e-3,
-        )
+
+def test_an_svms_stored_speakers_are_normalised_by_a_cohort_of_vectors(trained, tmp_path):
+    svm = tmp_path / "svm.h5"
+    svtool("train-svm", trained / "train.ivector.h5", svm)
+    archive = trained / "eval.ivector.h5"
+    ids = dataset(archive, "ids")
+    speakers = dataset(svm, "speakers")[:2]
+    tests = ids[:3]
+    raw = raw_scores(archive, svm, product(speakers, ids), tmp_path)
+    raw |= raw_scores(archive, svm, product(ids, tests), tmp_path)
+
+    pairs = list(product(speakers, tests))
+    normalised = scored(archive, svm, pairs, tmp_path, "--norm", "s", "--cohort", archive)
+    s_norm = definitions(raw, ids, ids)["s"]
+    assert_allclose(normalised, [s_norm(enrol, test) for enrol, test in pairs], atol=2e-3)
 
 
 def test_a_norm_and_a_cohort_need_each_other(trained, tmp_path):
@@ -107,7 +153,6 @@ def test_transforms_trained_on_one_set_stand_in_front_of_another_back_end(traine
         "--transforms",
         tmp_path / "nap.h5",
     )
-    assert_allclose(
-        *(dataset(tmp_path / name, "transforms/1/directions") for name in ("plda.h5", "nap.h5"))
-    )
+    nuisance = "transforms/1/directions"
+    assert_allclose(dataset(tmp_path / "plda.h5", nuisance), dataset(tmp_path / "nap.h5", nuisance))
     assert dataset(tmp_path / "plda.h5", "axes").shape == (7, 7)

@@ -1,0 +1,135 @@
+"""Running a back end on files: scoring a trial list, or ranking a closed set of speakers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from svtool.archives.models import ModelFile
+from svtool.archives.utterances import UNLABELLED
+from svtool.arrays import Floats, Strings
+from svtool.backend.normalisation import Cohort, Normalised
+from svtool.backend.scorer import Prepared, Scorer, Side
+from svtool.backend.scoring import best_models, score_trials
+from svtool.compute.memory import require_memory
+from svtool.corpus.trials import Trials
+from svtool.errors import SvtoolError
+from svtool.paths import PathLike
+from svtool.pipeline.model_sources import Models, ModelSources
+from svtool.pipeline.options import ScoringOptions
+from svtool.pipeline.scoring_inputs import InputRequest, ScoringInput
+
+Items = TypeVar("Items")
+RawOrNormalised = TypeVar("RawOrNormalised", bound=Prepared)
+
+
+class BackEnd(Protocol):
+    """A back end as a command sees it, whatever items its scorer takes."""
+
+    @property
+    def file(self) -> ModelFile[object]:
+        """The model's file."""
+
+    def score(self, test_path: PathLike, trials: Trials, named_in: PathLike) -> Floats:
+        """The score of each trial: (trials,).
+
+        Args:
+            test_path: The tests, and the enrolments unless there is an --enrol.
+            trials: The trials.
+            named_in: The file that lists them, for errors.
+        """
+
+    def rank(self, test_path: PathLike, top: int) -> dict[str, Strings]:
+        """For each test's id, the names of its `top` models, best first."""
+
+
+@dataclass(frozen=True)
+class LoadedBackEnd(Generic[Items, Side]):
+    """A `BackEnd` made of a scorer and the function that opens its kind of input.
+
+    Attributes:
+        file: The model's file.
+        scorer: Gives the raw scores.
+        open_input: Opens enrolments, tests or a cohort as the scorer's items.
+        options: The command's options.
+        stored_models: The models that the back end itself holds, if it has any.
+    """
+
+    file: ModelFile[object]
+    scorer: Scorer[Items, Side]
+    open_input: Callable[[InputRequest], ScoringInput[Items]]
+    options: ScoringOptions
+    stored_models: Models[Items] | None = None
+
+    def score(self, test_path: PathLike, trials: Trials, named_in: PathLike) -> Floats:
+        """The score of each trial, normalised if there is a --norm."""
+        sources, tests = self._open_sides(test_path, trials)
+        models = sources.named(trials.enrol_ids, named_in)
+        test_rows = tests.rows_of(trials.test_ids, named_in)[trials.test]
+        budget = self.options.memory_bytes
+
+        def score_by(scorer: Scorer[Items, RawOrNormalised]) -> Floats:
+            return score_trials(
+                scorer, models.loader, models.groups, tests.loader, trials.enrol, test_rows, budget
+            )
+
+        if self.options.norm:
+            return score_by(self._normalised(self.options.norm))
+        return score_by(self.scorer)
+
+    def rank(self, test_path: PathLike, top: int) -> dict[str, Strings]:
+        """For each test's id, the names of its `top` models of the closed set, best first."""
+        sources, tests = self._open_sides(test_path, None)
+        models = sources.closed_set()
+        budget = self.options.memory_bytes
+
+        def rank_by(scorer: Scorer[Items, RawOrNormalised]) -> dict[str, Strings]:
+            best, _ = best_models(scorer, models.loader, models.groups, tests.loader, top, budget)
+            best_names = np.array(models.names, object)[best]
+            return dict(zip(tests.table.ids, best_names, strict=True))
+
+        if self.options.norm:
+            return rank_by(self._normalised(self.options.norm))
+        return rank_by(self.scorer)
+
+    def _open_sides(
+        self, test_path: PathLike, trials: Trials | None
+    ) -> tuple[ModelSources[Items], ScoringInput[Items]]:
+        """Opens what the models may come from, and the tests. Trials say which ids are needed."""
+        options = self.options
+        test_ids = trials.test_ids if trials else None
+        # With a map, the trials name models, which are not utterances.
+        enrol_ids = trials.enrol_ids if trials and not options.enrol_map else None
+        if options.enrol:
+            tests = self.open_input(InputRequest(test_path, options, test_ids))
+            enrolments = self._open_whole(options.enrol, enrol_ids)
+        else:
+            needed_ids = [*enrol_ids, *test_ids] if enrol_ids and test_ids else None
+            tests = self.open_input(InputRequest(test_path, options, needed_ids))
+            enrolments = tests
+        stored = None if options.enrol or options.enrol_map else self.stored_models
+        return ModelSources(self.file.path, stored, enrolments, options), tests
+
+    def _open_whole(
+        self, path: PathLike, needed_ids: Sequence[str] | None = None
+    ) -> ScoringInput[Items]:
+        """Opens an input without --subset, which narrows only the tests' file."""
+        return self.open_input(InputRequest(path, replace(self.options, subset=None), needed_ids))
+
+    def _open_cohort(self, path: PathLike) -> Cohort[Items]:
+        cohort = self._open_whole(path)
+        table = cohort.table
+        if len(table) < 2:
+            raise SvtoolError(f"A cohort needs many utterances, and {path} has one.")
+        # A cohort stays in memory once prepared, at about half the cost of preparing it.
+        require_memory(cohort.loader.costs.sum() / 2, f"The cohort {path}", "Use a smaller one.")
+        speakers = np.where(table.speakers == UNLABELLED, table.ids, table.speakers)
+        return Cohort(cohort.loader, speakers)
+
+    def _normalised(self, norm: str) -> Normalised[Items, Side]:
+        z_path, t_path = self.options.cohorts
+        z_cohort = None if z_path is None else self._open_cohort(z_path)
+        t_cohort = None if t_path is None else self._open_cohort(t_path)
+        budget = self.options.memory_bytes / 2
+        return Normalised(self.scorer, norm, z_cohort, t_cohort, self.options.cohort_top, budget)
