@@ -1,4 +1,11 @@
-"""Prior-weighted logistic calibration and fusion, with side information."""
+"""Calibration and fusion: from one system's scores, or several's, to log-likelihood ratios.
+
+The map is fitted by prior-weighted logistic regression, as in Brümmer et al., "Fusion of
+heterogeneous speaker recognition systems in the STBU submission for the NIST speaker recognition
+evaluation 2006", 2007. It may depend on side information about each trial. For durations as side
+information, see Mandasari et al., "Quality measure functions for calibration of speaker
+recognition systems in various duration conditions", 2013.
+"""
 
 from dataclasses import dataclass
 
@@ -9,39 +16,85 @@ from svtool.errors import SvtoolError
 
 # On standardised inputs, against a total weight of 1. It matters only where the classes part fully.
 PENALTY = 1e-6
+CONSTANT_TOLERANCE = 1e-9  # an input whose deviation is no more of its mean is a constant
+SOLVER_TOLERANCE = 1e-8
 
 
 def shortness(enrol_seconds: Floats, test_seconds: Floats) -> Floats:
-    """Side information from durations: like the variance of a score, it falls to 0 with length."""
+    """Side information from the seconds of speech on each side of a trial.
+
+    Like the variance of a score, it falls to 0 as both sides grow long.
+    """
     return 1 / (1 + enrol_seconds) + 1 / (1 + test_seconds)
-
-
-def _design(scores: Floats, side: Floats) -> Floats:
-    """Every product of [1, side information] and [1, scores]."""
-    ones = np.ones((len(scores), 1))
-    return (np.hstack([ones, side])[:, :, None] * np.hstack([ones, scores])[:, None]).reshape(
-        len(scores), -1
-    )
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """llr = [1, side information] weights [1, scores]ᵀ, so offset and scales follow the side information."""
+    """A map from scores to natural-log likelihood ratios.
 
-    weights: Floats  # (1 + side information, 1 + systems)
-    side_range: Floats  # (2, side information): beyond what was seen, the weights stop changing
-    llr_range: Floats  # the least and greatest ratio that the calibration's trials bear out
+        llr = [1, side information] weights [1, scores]ᵀ
+
+    So the offset, and each system's scale, are linear in the side information.
+
+    Attributes:
+        weights: (1 + side measures, 1 + systems). Column 0 gives the offset, and the others the
+            scales. Row 0 is their constant part, and the others their slopes.
+        side_range: The least and the greatest value of each measure in training, to which side
+            information is clipped: (2, side measures).
+        llr_range: The least and the greatest ratio that the training trials bear out: (2,).
+    """
+
+    weights: Floats
+    side_range: Floats
+    llr_range: Floats
+
+    @property
+    def systems(self) -> int:
+        """How many scores it takes for each trial."""
+        return self.weights.shape[1] - 1
+
+    @property
+    def side_measures(self) -> int:
+        """How many numbers of side information it takes for each trial."""
+        return self.weights.shape[0] - 1
 
     def __call__(self, scores: Floats, side: Floats) -> Floats:
-        """`scores` are (..., systems), and `side` is (..., side information)."""
-        weights = self.weights[0] + side.clip(*self.side_range) @ self.weights[1:]
-        return weights[..., 0] + np.vecdot(weights[..., 1:], scores)
+        """The log-likelihood ratio of each trial.
+
+        Args:
+            scores: (..., systems).
+            side: The side information: (..., side measures).
+        """
+        least, greatest = self.side_range
+        trial_weights = self.weights[0] + side.clip(least, greatest) @ self.weights[1:]
+        offsets = trial_weights[..., 0]
+        scales = trial_weights[..., 1:]
+        return offsets + np.vecdot(scales, scores)
 
     def then(self, other: "Calibration") -> "Calibration":
-        """This calibration followed by one of a single score with no side information."""
-        weights = self.weights * other.weights[0, 1]
-        weights[0, 0] += other.weights[0, 0]
+        """This calibration followed by another, which takes one score and no side information."""
+        offset, scale = other.weights[0]
+        weights = self.weights * scale
+        weights[0, 0] += offset
         return Calibration(weights, self.side_range, other.llr_range)
+
+
+def _regression_inputs(scores: Floats, side: Floats) -> Floats:
+    """What each weight but the first multiplies, in the weights' order: (trials, weights - 1)."""
+    ones = np.ones((len(scores), 1))
+    side_terms = np.hstack([ones, side])
+    score_terms = np.hstack([ones, scores])
+    products = side_terms[:, :, None] * score_terms[:, None]
+    # The first product is the constant 1, for which the regression has its intercept.
+    return products.reshape(len(scores), -1)[:, 1:]
+
+
+def _supported_range(llrs: Floats, targets: Flags) -> Floats:
+    """From the lowest ratio of a target to the highest of a non-target, and including 0.
+
+    Beyond those, the trials are all of one class, and show only that the ratio is extreme.
+    """
+    return np.array([min(llrs[targets].min(), 0), max(llrs[~targets].max(), 0)])
 
 
 def train_calibration(
@@ -51,24 +104,42 @@ def train_calibration(
     prior: float = 0.5,
     penalty: float = PENALTY,
 ) -> Calibration:
+    """Fits a calibration to labelled trials.
+
+    Args:
+        scores: (trials, systems).
+        targets: Whether each trial is a target: (trials,).
+        side: The side information, if there is any: (trials, side measures).
+        prior: The targets' share of the total weight, however many they are.
+        penalty: The strength of the L2 penalty on the weights of the standardised inputs.
+    """
     from sklearn.linear_model import LogisticRegression
 
-    if min(counts := (int(targets.sum()), int((~targets).sum()))) < 1:
+    target_count = int(targets.sum())
+    nontarget_count = len(targets) - target_count
+    if target_count == 0 or nontarget_count == 0:
         raise SvtoolError("Calibration needs both target and non-target trials.")
-    side = np.empty((len(scores), 0)) if side is None else side
-    design = _design(scores, side)[:, 1:]
-    mean, deviation = design.mean(axis=0), design.std(axis=0)
-    deviation[deviation <= 1e-9 * np.abs(mean)] = np.inf  # a constant column adds nothing
-    design -= mean
-    design /= deviation
-    shares = np.where(targets, prior / counts[0], (1 - prior) / counts[1])
-    fitted = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-8).fit(
-        design, targets, shares
+    if side is None:
+        side = np.empty((len(scores), 0))
+
+    inputs = _regression_inputs(scores, side)
+    means = inputs.mean(axis=0)
+    deviations = inputs.std(axis=0)
+    deviations[deviations <= CONSTANT_TOLERANCE * np.abs(means)] = np.inf  # gives it no weight
+    inputs -= means
+    inputs /= deviations
+
+    trial_weights = np.where(targets, prior / target_count, (1 - prior) / nontarget_count)
+    regression = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=SOLVER_TOLERANCE)
+    regression.fit(inputs, targets, trial_weights)
+
+    # The regression gives posterior log odds from standardised inputs. Both are undone here.
+    standardised_slopes = regression.coef_[0]
+    slopes = standardised_slopes / deviations
+    offset = regression.intercept_[0] - slopes @ means - np.log(prior / (1 - prior))
+    llrs = inputs @ standardised_slopes + offset + slopes @ means
+    return Calibration(
+        weights=np.append(offset, slopes).reshape(1 + side.shape[1], -1),
+        side_range=np.array([side.min(axis=0), side.max(axis=0)]),
+        llr_range=_supported_range(llrs, targets),
     )
-    slopes = fitted.coef_[0] / deviation
-    offset = fitted.intercept_[0] - slopes @ mean - np.log(prior / (1 - prior))
-    llrs = design @ fitted.coef_[0] + offset + slopes @ mean
-    # Beyond the most extreme trial of the other class, the data only show that the ratio is large.
-    supported = [min(llrs[targets].min(), 0), max(llrs[~targets].max(), 0)]
-    weights = np.append(offset, slopes).reshape(1 + side.shape[1], -1)
-    return Calibration(weights, np.array([side.min(axis=0), side.max(axis=0)]), np.array(supported))

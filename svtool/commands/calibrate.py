@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from svtool.commands.declaration import command
 from svtool.errors import SvtoolError
 from svtool.paths import PathLike
 from svtool.pipeline.options import DurationOptions
+
+if TYPE_CHECKING:
+    from svtool.archives.models import ModelFile
+    from svtool.backend.calibration import Calibration
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,28 +30,53 @@ def calibrate(
     llrs: PathLike,
     options: CalibrateOptions = CalibrateOptions(),
 ) -> None:
-    """Writes a natural-log likelihood ratio for each trial of the first score file."""
+    """Writes a natural-log likelihood ratio for each trial of the first score file.
+
+    Args:
+        calibration: A model from `train_calibration`.
+        scores: A score file for each system, in the order that the model was trained with.
+        llrs: The file to write: text, or HDF5 if its name ends in .h5.
+        options: The durations, if the model was trained with durations.
+    """
     from svtool.archives.hdf5 import Header
     from svtool.archives.model_kinds import CALIBRATION
     from svtool.archives.models import load_model
     from svtool.archives.scores import write_scores
-    from svtool.pipeline.calibration import _side, _stacked
+    from svtool.pipeline.calibration_inputs import SystemScores, side_information
 
-    given = load_model(calibration, CALIBRATION)
-    sides, systems = (size - 1 for size in given.model.weights.shape)
-    if len(scores) != systems:
+    model_file = load_model(calibration, CALIBRATION)
+    _require_inputs_as_in_training(model_file, len(scores), bool(options.durations))
+    systems = SystemScores.read(scores, trials=None, named_in=scores[0])
+    _require_same_backends(model_file, scores, systems.backends)
+
+    side = side_information(systems.trials, scores[0], options)
+    header = Header("scores", options.record(), lineage={"backend": model_file.header.fingerprint})
+    write_scores(llrs, systems.trials, model_file.model(systems.scores, side), header)
+
+
+def _require_inputs_as_in_training(
+    model_file: "ModelFile[Calibration]", score_files: int, has_durations: bool
+) -> None:
+    model = model_file.model
+    if score_files != model.systems:
         raise SvtoolError(
-            f"{calibration} was trained on {systems} score files, and {len(scores)} were given."
+            f"{model_file.path} was trained on {model.systems} score files, and {score_files} "
+            "were given."
         )
-    if bool(sides) != bool(options.durations):
-        raise SvtoolError(
-            f"{calibration} was trained {'with' if sides else 'without'} --durations. Do the same here."
-        )
-    trials, values, makers = _stacked(scores, None, scores[0])
-    for path, maker, expected in zip(scores, makers, given.header.details["backends"], strict=True):
-        if maker and expected and maker != expected:
+    needs_durations = model.side_measures > 0
+    if has_durations != needs_durations:
+        how = "with" if needs_durations else "without"
+        raise SvtoolError(f"{model_file.path} was trained {how} --durations. Do the same here.")
+
+
+def _require_same_backends(
+    model_file: "ModelFile[Calibration]", paths: Sequence[PathLike], backends: Sequence[str]
+) -> None:
+    """Refuses scores from another back end than in training, where both are recorded."""
+    expected_backends = model_file.header.details["backends"]
+    for path, backend, expected in zip(paths, backends, expected_backends, strict=True):
+        if backend and expected and backend != expected:
             raise SvtoolError(
-                f"{path} is from another back end than {calibration} expects in its place. Check the order."
+                f"{path} is from another back end than {model_file.path} expects in its place. "
+                "Check the order."
             )
-    header = Header("scores", options.record(), lineage={"backend": given.header.fingerprint})
-    write_scores(llrs, trials, given.model(values, _side(trials, scores[0], options)), header)

@@ -11,6 +11,8 @@ from svtool.pipeline.options import DurationOptions
 
 @dataclass(frozen=True, kw_only=True)
 class CalibrationOptions(DurationOptions):
+    """Options of `train-calibration`."""
+
     prior: float = option(0.5, "Weight of the targets in the fit.", low=1e-6, high=1 - 1e-6)
 
 
@@ -25,18 +27,23 @@ def train_calibration(
     calibration: PathLike,
     options: CalibrationOptions = CalibrationOptions(),
 ) -> None:
-    """Fits the map from one system's scores, or several's, to natural-log likelihood ratios."""
+    """Fits the map from one system's scores, or several's, to natural-log likelihood ratios.
+
+    Args:
+        scores: A score file for each system.
+        trials: The trial list, with labels. Every system must have scored all of it.
+        calibration: The model file to write.
+        options: The targets' weight, and any durations to use as side information.
+    """
     from svtool.archives.hdf5 import Header
     from svtool.archives.models import save_model
-    from svtool.backend import calibration as fitting
-    from svtool.pipeline.calibration import _side, _stacked
+    from svtool.backend.calibration import train_calibration as fit_calibration
+    from svtool.pipeline.calibration_inputs import SystemScores, side_information
     from svtool.pipeline.evaluation import Key
 
     key = Key.read(trials)
-    _, values, makers = _stacked(scores, key.trials, trials)
-    model = fitting.train_calibration(
-        values, key.targets, _side(key.trials, trials, options), options.prior
-    )
-    save_model(
-        calibration, model, Header("calibration", options.record(), details={"backends": makers})
-    )
+    systems = SystemScores.read(scores, key.trials, trials)
+    side = side_information(key.trials, trials, options)
+    model = fit_calibration(systems.scores, key.targets, side, options.prior)
+    header = Header("calibration", options.record(), details={"backends": systems.backends})
+    save_model(calibration, model, header)
