@@ -1,1 +1,1 @@
-"""From vectors to scores."""
+"""Back ends, from vectors to scores: transforms, PLDA, SVMs, score normalisation, calibration."""

@@ -11,13 +11,22 @@ from svtool.backend.transforms import Chain, apply_chain, unit_length
 
 @dataclass(frozen=True)
 class Cosine(DotScorer):
+    """A back end whose score is the cosine of the angle between a model and a test.
+
+    Attributes:
+        transforms: Applied to every vector first.
+    """
+
     transforms: Chain = ()
 
+    def _directions(self, vectors: Floats) -> Floats:
+        return unit_length(apply_chain(self.transforms, vectors))
+
     def enrol(self, items: Floats, sizes: Ints) -> PreparedSide:
-        """A model is the mean direction of its vectors."""
-        return PreparedSide(
-            unit_length(run_sums(self.test(items).rows, sizes)), np.zeros(len(sizes))
-        )
+        """Prepares the mean direction of each run of vectors as a model."""
+        summed_directions = run_sums(self._directions(items), sizes)
+        return PreparedSide(unit_length(summed_directions), np.zeros(len(sizes)))
 
     def test(self, items: Floats) -> PreparedSide:
-        return PreparedSide(unit_length(apply_chain(self.transforms, items)), np.zeros(len(items)))
+        """Prepares the direction of each vector as a test."""
+        return PreparedSide(self._directions(items), np.zeros(len(items)))

@@ -7,7 +7,7 @@ from svtool.options import Options, option
 
 @dataclass(frozen=True, kw_only=True)
 class TransformSettings(Options):
-    """The transforms apply in the order of these fields."""
+    """Which transforms stand in front of a back end. They apply in the order of these fields."""
 
     centre: bool = option(True, "Subtract the mean.")
     nap_rank: int = option(0, "Remove so many nuisance directions by NAP.", low=0)
@@ -24,16 +24,21 @@ class TransformSettings(Options):
 
     @property
     def needs_speakers(self) -> bool:
+        """Whether any of the transforms is trained on speaker labels."""
         return bool(self.nap_rank or self.lda_dim or self.wccn)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SvmSettings(TransformSettings):
+    """Settings of linear SVMs, and of the transforms in front of them."""
+
     cost: float = option(1.0, "LIBSVM's C.", low=1e-12)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PldaSettings(TransformSettings):
+    """Settings of PLDA, Gaussian or heavy-tailed, and of the transforms in front of it."""
+
     rank: int | None = option(
         None, "Size of the speaker subspace. Default: full, or half if heavy-tailed.", low=1
     )
@@ -55,6 +60,8 @@ class PldaSettings(TransformSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class PldaAdaptationSettings(Options):
+    """How PLDA's two covariances share the excess variance of a new domain."""
+
     within_share: float = option(
         0.5, "Of the new domain's excess variance, for the residual.", low=0, high=1
     )

@@ -1,4 +1,14 @@
-"""Scoring with Gaussian PLDA, on axes where the residual is white and the speakers' is diagonal."""
+"""Scoring with Gaussian PLDA.
+
+The model is that of Prince and Elder, "Probabilistic linear discriminant analysis for inferences
+about identity", 2007 (You et al., eq. 12):
+
+    x = mean + V y + ε
+
+All of a speaker's vectors share one standard normal y, and each has its own Gaussian residual ε.
+As in Ioffe, "Probabilistic linear discriminant analysis", 2006, the model is kept on axes where
+the residual is white and the speakers' covariance is diagonal, so each axis is scored by itself.
+"""
 
 from dataclasses import dataclass
 
@@ -9,62 +19,110 @@ from svtool.backend.scorer import DotScorer, PreparedSide
 from svtool.backend.transforms import Chain, apply_chain
 
 
-def _ratio(sums: Floats, sizes: Ints, prior: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """log N(x; mean, own) - log N(x; 0, 1 + prior) on each axis, given a model's summed vectors.
+@dataclass(frozen=True)
+class _LogRatio:
+    """Some models' log-likelihood ratios on each axis, as polynomials in a test's coordinate x.
 
-    Returns the coefficients of x and x², the term from the mean, and that from the variances.
+    If every axis has the same speakers' variance, `quadratic` and `variance_terms` have one column.
+
+    Attributes:
+        linear: The coefficient of x: (models, axes).
+        quadratic: The coefficient of x²: (models, axes).
+        mean_terms: The constant that comes from a model's mean, summed over the axes: (models,).
+        variance_terms: The constant that comes from the two variances: (models, axes).
     """
-    posterior = prior / (1 + sizes[:, None] * prior)
-    means, own, anyone = posterior * sums, 1 + posterior, 1 + prior
-    linear = means / own
-    return (
-        linear,
-        (1 / anyone - 1 / own) / 2,
-        -np.vecdot(linear, means) / 2,
-        np.log(anyone / own) / 2,
-    )
+
+    linear: Floats
+    quadratic: Floats
+    mean_terms: Floats
+    variance_terms: Floats
+
+    @classmethod
+    def of(cls, coordinates: Floats, sizes: Ints, speaker_variances: Floats) -> "_LogRatio":
+        """log N(x; m, 1 + p) - log N(x; 0, 1 + ψ), where a model's speaker has the posterior N(m, p).
+
+        Args:
+            coordinates: Of the enrolment vectors: (vectors, axes).
+            sizes: How many consecutive vectors each model has: (models,).
+            speaker_variances: ψ: (axes,), or (1,) if all are the same.
+        """
+        posterior_variances = speaker_variances / (1 + sizes[:, None] * speaker_variances)
+        posterior_means = posterior_variances * run_sums(coordinates, sizes)
+        target_variances = 1 + posterior_variances
+        impostor_variances = 1 + speaker_variances
+        linear = posterior_means / target_variances
+        return cls(
+            linear=linear,
+            quadratic=(1 / impostor_variances - 1 / target_variances) / 2,
+            mean_terms=-np.vecdot(linear, posterior_means) / 2,
+            variance_terms=np.log(impostor_variances / target_variances) / 2,
+        )
 
 
 @dataclass(frozen=True)
 class Plda(DotScorer):
-    """With more dimensions than training vectors, `axes` lie in the vectors' span, `basis`.
+    """A back end whose score is the log-likelihood ratio of Gaussian PLDA.
 
-    Outside it shrinkage has left both covariances spheres, which two numbers describe.
+    The ratio is exact for any number of enrolment vectors. It is linear in a test's [x, x²], so
+    it is one dot product.
+
+    With more dimensions than training vectors, the model is kept in the span of those vectors.
+    Outside the span, shrinkage has left both covariances spheres, which two numbers describe.
+
+    Attributes:
+        transforms: Applied to every vector first.
+        mean: Of the transformed training vectors: (dimension,).
+        axes: Columns on which the residual's covariance is the identity and the speakers' is
+            diagonal: (dimension, size), or (span, size) if there is a `basis`.
+        speaker_variances: ψ, that diagonal, largest first: (size,).
+        basis: Orthonormal columns that span the training vectors: (dimension, span). None if
+            those vectors fill their space.
+        outer_deviation: The residual's standard deviation outside the span.
+        outer_speaker_variance: The speakers' variance outside the span, as a multiple of the
+            residual's. If it is 0, nothing outside the span counts.
     """
 
     transforms: Chain
-    mean: Floats  # (dimension,)
-    axes: Floats  # (dimension or span, size)
-    speaker_variances: Floats  # (size,)
-    basis: Floats | None = None  # (dimension, span)
+    mean: Floats
+    axes: Floats
+    speaker_variances: Floats
+    basis: Floats | None = None
     outer_deviation: float = 1.0
     outer_speaker_variance: float = 0.0
 
     def coordinates(self, items: Floats) -> tuple[Floats, Floats | None]:
-        """Coordinates on the axes, and the white remainder outside the span if it counts."""
+        """Transforms and centres vectors, and whitens their residual.
+
+        Returns:
+            Their coordinates on the axes, (vectors, size), and what is left of them outside the
+            span, (vectors, dimension). The second is None if it does not count.
+        """
         centred = apply_chain(self.transforms, items) - self.mean
         if self.basis is None:
             return centred @ self.axes, None
-        inner = centred.astype(self.basis.dtype) @ self.basis
+        in_span = centred.astype(self.basis.dtype) @ self.basis
         if not self.outer_speaker_variance:
-            return inner @ self.axes, None
-        return inner @ self.axes, (centred - inner @ self.basis.T) / self.outer_deviation
+            return in_span @ self.axes, None
+        outside = (centred - in_span @ self.basis.T) / self.outer_deviation
+        return in_span @ self.axes, outside
 
     def enrol(self, items: Floats, sizes: Ints) -> PreparedSide:
-        """The exact likelihood ratio for any number of vectors, which is linear in [x, x²]."""
-        inner, outer = self.coordinates(items)
-        *rows, terms, norms = _ratio(run_sums(inner, sizes), sizes, self.speaker_variances)
-        terms += norms.sum(axis=1)
-        if outer is not None and self.basis is not None:
-            prior = np.array([self.outer_speaker_variance])
-            *outer_rows, outer_terms, norms = _ratio(run_sums(outer, sizes), sizes, prior)
-            rows += outer_rows
-            terms += outer_terms + norms[:, 0] * (self.basis.shape[0] - self.basis.shape[1])
-        return PreparedSide(np.hstack(rows), terms)
+        """Prepares one model from each run of vectors: the coefficients of a test's [x, x²]."""
+        on_axes, outside = self.coordinates(items)
+        inner = _LogRatio.of(on_axes, sizes, self.speaker_variances)
+        columns = [inner.linear, inner.quadratic]
+        terms = inner.mean_terms + inner.variance_terms.sum(axis=1)
+        if outside is not None and self.basis is not None:
+            dimension, span = self.basis.shape
+            outer = _LogRatio.of(outside, sizes, np.array([self.outer_speaker_variance]))
+            columns += [outer.linear, outer.quadratic]
+            terms += outer.mean_terms + outer.variance_terms[:, 0] * (dimension - span)
+        return PreparedSide(np.hstack(columns), terms)
 
     def test(self, items: Floats) -> PreparedSide:
-        inner, outer = self.coordinates(items)
-        rows = [inner, inner**2]
-        if outer is not None:
-            rows += [outer, np.vecdot(outer, outer)[:, None]]
-        return PreparedSide(np.hstack(rows), np.zeros(len(items)))
+        """Prepares each vector as a test: [x, x²] on the axes, then [x, |x|²] outside the span."""
+        on_axes, outside = self.coordinates(items)
+        columns = [on_axes, on_axes**2]
+        if outside is not None:
+            columns += [outside, np.vecdot(outside, outside)[:, None]]
+        return PreparedSide(np.hstack(columns), np.zeros(len(items)))

@@ -24,15 +24,23 @@ def adapt_plda(
     adapted: PathLike,
     options: AdaptationOptions = AdaptationOptions(),
 ) -> None:
-    """Adapts Gaussian PLDA to unlabelled vectors from another domain."""
+    """Adapts Gaussian PLDA to unlabelled vectors from another domain.
+
+    Args:
+        plda: The model to adapt.
+        vectors: An archive of the new domain's vectors, from the same extractor as the model's.
+        adapted: The model file to write.
+        options: How the two covariances share the new domain's excess variance.
+    """
     from svtool.archives.model_kinds import PLDA
     from svtool.archives.models import load_model, require_vectors_of, save_model
     from svtool.backend.plda_adaptation import adapted_plda
-    from svtool.pipeline.backends import labelled
+    from svtool.pipeline.backend_training import unlabelled_vectors
     from svtool.pipeline.subsets import open_subset
 
-    given, archive = load_model(plda, PLDA), open_subset(vectors, options.subset, "vectors")
-    require_vectors_of(given, archive)
-    model = adapted_plda(given.model, labelled(archive, with_speakers=False), options)
-    header = given.header.derive("plda", options.record(), original=given.header.fingerprint)
-    save_model(adapted, model, replace(header, details=given.header.details))
+    original = load_model(plda, PLDA)
+    archive = open_subset(vectors, options.subset, "vectors")
+    require_vectors_of(original, archive)
+    model = adapted_plda(original.model, unlabelled_vectors(archive), options)
+    header = original.header.derive("plda", options.record(), original=original.header.fingerprint)
+    save_model(adapted, model, replace(header, details=original.header.details))

@@ -21,9 +21,15 @@ class TransformOptions(TransformSettings, BackendTraining):
 def train_cosine(
     vectors: PathLike, cosine: PathLike, options: TransformOptions = TransformOptions()
 ) -> None:
-    """Trains a chain of transforms, and saves it as a back end that scores by cosine."""
-    from svtool.backend.cosine import Cosine
-    from svtool.pipeline.backends import TrainingSet
+    """Trains a chain of transforms, and saves it as a back end that scores by cosine.
 
-    given = TrainingSet.open(vectors, options, with_speakers=False)
-    given.save(cosine, Cosine(given.chain))
+    Args:
+        vectors: An archive of vectors. NAP, LDA and WCCN need their speaker labels.
+        cosine: The model file to write.
+        options: The transforms.
+    """
+    from svtool.backend.cosine import Cosine
+    from svtool.pipeline.backend_training import TrainingSet
+
+    training_set = TrainingSet.open(vectors, options, with_speakers=False)
+    training_set.save(cosine, Cosine(training_set.chain))

@@ -19,9 +19,16 @@ class PldaOptions(PldaSettings, BackendTraining):
     example="exp/train.ivector.h5 exp/plda.h5",
 )
 def train_plda(vectors: PathLike, plda: PathLike, options: PldaOptions = PldaOptions()) -> None:
-    """Trains PLDA and the transforms in front of it, and saves them as one model."""
-    from svtool.backend import plda_training
-    from svtool.pipeline.backends import TrainingSet
+    """Trains PLDA and the transforms in front of it, and saves them as one model.
 
-    given = TrainingSet.open(vectors, options, with_speakers=True)
-    given.save(plda, plda_training.fit_plda(given.chain, given.data, options))
+    Args:
+        vectors: An archive of vectors with speaker labels.
+        plda: The model file to write.
+        options: The transforms, and the form of the PLDA.
+    """
+    from svtool.backend.plda_training import fit_plda
+    from svtool.pipeline.backend_training import TrainingSet
+
+    training_set = TrainingSet.open(vectors, options, with_speakers=True)
+    model = fit_plda(training_set.chain, training_set.data, options)
+    training_set.save(plda, model)

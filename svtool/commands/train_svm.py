@@ -9,6 +9,9 @@ from svtool.options import option
 from svtool.paths import PathLike
 from svtool.pipeline.options import BackendTraining
 
+BYTES_PER_PAIR = 24  # of vectors: three copies of the kernel, in float64
+BACKGROUND_COPIES = 2  # its blocks, and the array that they are joined into
+
 
 @dataclass(frozen=True, kw_only=True)
 class SvmOptions(SvmSettings, BackendTraining):
@@ -25,19 +28,27 @@ class SvmOptions(SvmSettings, BackendTraining):
     example="exp/enrol.gsv.h5 exp/svm.h5",
 )
 def train_svm(vectors: PathLike, svm: PathLike, options: SvmOptions = SvmOptions()) -> None:
-    """Trains an SVM for each speaker against the others, and keeps the vectors as a background."""
+    """Trains an SVM for each speaker against the others, and keeps the vectors as a background.
+
+    Args:
+        vectors: An archive of vectors, with speaker labels unless they are only a background.
+        svm: The model file to write.
+        options: The transforms, the cost, and whether to keep only the background.
+    """
     from svtool.backend.svm import Svm
     from svtool.compute.memory import require_memory
-    from svtool.pipeline.backends import TrainingSet
+    from svtool.pipeline.backend_training import TrainingSet
 
-    given = TrainingSet.open(vectors, options, with_speakers=not options.background)
-    count, size = len(given.archive), given.archive.row_bytes
-    require_memory(
-        count * (24 * count + 2 * size), f"An SVM on {count:,} vectors", "Use a --subset."
-    )
-    model = Svm.of_background(given.chain, given.data, options.cost)
+    training_set = TrainingSet.open(vectors, options, with_speakers=not options.background)
+    archive = training_set.archive
+    count = len(archive)
+    needed_bytes = BYTES_PER_PAIR * count**2 + BACKGROUND_COPIES * count * archive.row_bytes
+    require_memory(needed_bytes, f"An SVM on {count:,} vectors", "Use a --subset.")
+
+    model = Svm.of_background(training_set.chain, training_set.data, options.cost)
     if not options.background:
-        if len((speakers := given.archive.speaker_labels())[0]) < 2:
+        speakers, labels = archive.speaker_labels()
+        if len(speakers) < 2:
             raise SvtoolError(f"An SVM needs at least two speakers, and {vectors} has one.")
-        model = model.with_speakers(*speakers)
-    given.save(svm, model)
+        model = model.with_speakers(speakers, labels)
+    training_set.save(svm, model)

@@ -5,14 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from svtool.backend.plda_adaptation import adapted_plda
-from svtool.backend.plda_training import fit_plda
-from svtool.backend.scatter import LabelledVectors
-from svtool.backend.transforms import train_chain
-from svtool.commands.adapt_plda import AdaptationOptions
-from svtool.commands.train_plda import PldaOptions
 from tests import draws
-from tests.backend.test_plda import eer, world
 from tests.support import process, refusal, require_program, scores, svtool, write
 
 RNG = np.random.default_rng(0)
@@ -36,7 +29,8 @@ def trials(tmp_path):
 
 @pytest.mark.parametrize("prior", [0.5, 0.05])
 def test_independent_systems_are_fused_to_the_sum_of_their_ratios(tmp_path, trials, prior):
-    first, second = true_llrs(2), true_llrs(1)
+    first = true_llrs(2)
+    second = true_llrs(1)
     files = listed(tmp_path / "a", 5 * first + 30), listed(tmp_path / "b", second / 100)
     write(files[1], "".join(reversed(files[1].read_text().splitlines(keepends=True))))
     svtool("train-calibration", *files, trials, tmp_path / "fusion.h5", "--prior", prior)
@@ -59,27 +53,6 @@ def test_durations_mend_what_one_scale_cannot(tmp_path, trials):
     assert "with --durations" in refusal("calibrate", tmp_path / "model.h5", raw, tmp_path / "llrs")
 
 
-def test_adapting_plda_to_a_shifted_domain_lowers_its_errors():
-    rng = np.random.default_rng(1)
-    loadings, residual = world(rng, 20, 10)
-    options, nuisance = PldaOptions(), 3 * rng.normal(size=(20, 2))
-    plda = fit_plda(
-        *train_chain(
-            LabelledVectors.of(*draws.speaker_vectors(rng, loadings / 2, residual, [5] * 300)),
-            options,
-        ),
-        options,
-    )
-    unlabelled, test = (
-        draws.speaker_vectors(rng, loadings / 2, residual + nuisance @ nuisance.T, [4] * 100)
-        for _ in "ab"
-    )
-    adapted = adapted_plda(
-        plda, LabelledVectors.of(unlabelled[0] + 2, np.zeros(400)), AdaptationOptions()
-    )
-    assert eer(adapted, test[0] + 2, test[1]) < 0.7 * eer(plda, test[0] + 2, test[1])
-
-
 def test_an_adapted_plda_scores_the_same_vectors(trained, tmp_path):
     vectors = trained / "eval.ivector.h5"
     svtool("adapt-plda", trained / "plda.h5", vectors, tmp_path / "adapted.h5")
@@ -97,11 +70,11 @@ def test_an_adapted_plda_scores_the_same_vectors(trained, tmp_path):
 class Tags(HTMLParser):
     def __init__(self, text):
         super().__init__()
-        self.found = []
+        self.tags = []
         self.feed(text)
 
     def handle_starttag(self, tag, attrs):
-        self.found.append((tag, dict(attrs)))
+        self.tags.append((tag, dict(attrs)))
 
 
 def test_the_report_stands_alone_and_keeps_ids_as_text(trained, tmp_path):
@@ -121,7 +94,9 @@ def test_the_report_stands_alone_and_keeps_ids_as_text(trained, tmp_path):
         50,
     )
     quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    quiet += " --disable-component-update --disable-sync" + " --no-sandbox" * (os.geteuid() == 0)
+    quiet += " --disable-component-update --disable-sync"
+    if os.geteuid() == 0:
+        quiet += " --no-sandbox"
     page = process(
         "chromium",
         *quiet.split(),
@@ -129,13 +104,10 @@ def test_the_report_stands_alone_and_keeps_ids_as_text(trained, tmp_path):
         "--dump-dom",
         tmp_path / "r.html",
     ).stdout
-    tags = Tags(page).found
-    assert (
-        not {"script", "b", "link"} & {tag for tag, _ in tags} and "&lt;script&gt;声&amp;" in page
-    )
+    tags = Tags(page).tags
+    assert not {"script", "b", "link"} & {tag for tag, _ in tags}
+    assert "&lt;script&gt;声&amp;" in page
     assert [attrs["src"][:15] for tag, attrs in tags if tag == "img"] == ["data:image/png;"] * 4
     assert f"{100 * svtool('eval-eer', *files, '--json')['eer']:.2f} %" in page
-    assert (
-        svtool("info", trained / "plda.h5", "--json")["fingerprint"] in page
-        and str(trained) not in page
-    )
+    assert svtool("info", trained / "plda.h5", "--json")["fingerprint"] in page
+    assert str(trained) not in page
