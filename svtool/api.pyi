@@ -12,6 +12,8 @@ from svtool.commands.compare import CompareOptions as CompareOptions
 from svtool.commands.compare import compare as compare
 from svtool.commands.convert import ConvertOptions as ConvertOptions
 from svtool.commands.convert import convert as convert
+from svtool.commands.copy_plan import CopyPlanOptions as CopyPlanOptions
+from svtool.commands.copy_plan import copy_plan as copy_plan
 from svtool.commands.enrol import EnrolOptions as EnrolOptions
 from svtool.commands.enrol import enrol as enrol
 from svtool.commands.eval_accuracy import AccuracyOptions as AccuracyOptions

@@ -53,6 +53,14 @@ def test_the_python_examples_run(readers_folder, system):
     assert names["found"].speaker == "visitor" and names["vectors"].shape == (48, 20)
 
 
+def test_the_released_python_names_remain():
+    released = """Accuracy Adapt Adaptation Calibrate Calibration Classify Compare Convert Det Eer
+    Enrol Jfa Join Mfa Mfcc Plda Prepare Relevance Report Score Stats Subset Summary Svm Train
+    Transform Trials Tvm Ubm Validate Vector Voices"""
+    names = {f"{name}Options" for name in released.split()} | {"Decision", "Identifying", "Reading"}
+    assert names <= set(api.__all__)
+
+
 def test_every_command_is_a_python_function():
     assert {name.replace("-", "_") for name in NAMES} <= set(api.__all__)
 
@@ -63,7 +71,7 @@ def test_what_is_derived_from_the_commands_is_current(tmp_path, derived):
     assert (tmp_path / derived).read_text() == (CHECKOUT / derived).read_text()
 
 
-@pytest.mark.parametrize("kind", sorted(CLASSES.keys() - {"frontend"}))
+@pytest.mark.parametrize("kind", sorted(CLASSES.keys() - {"frontend", "vector-settings"}))
 def test_the_formats_page_lists_each_models_members(kind):
     row = re.search(
         rf"^\| `{kind}` \|(.*)", (CHECKOUT / "docs/formats.md").read_text(), re.MULTILINE

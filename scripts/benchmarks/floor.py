@@ -26,7 +26,7 @@ FLOOR_LIBRARIES = re.compile(
     r"/(h5py|soundfile\.py|soxr|sklearn|matplotlib|PIL|kaldiio|numpy/(linalg|fft)|scipy)\b"
 )
 FLOOR_CALLS = re.compile(
-    r" @ |matmul|(_solve|_component_ratios|fsync|"
+    r" @ |matmul|(_solve_packed|_grouped_products|fsync|"
     r"os\.replace|\.read|\.write\w*|\.unlink|digest\.update|\.open)\("
 )
 # Floor in these files gains nothing from more cores.

@@ -19,7 +19,7 @@ from svtool.output import replacing
 from svtool.paths import PathLike
 from svtool.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FINGERPRINT_SUFFIX = "_fingerprint"
 # Any other filter would make HDF5 load a plug-in.
 BUILT_IN_FILTERS = {h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_FLETCHER32}

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
     from svtool.backend.calibration import Calibration
-    from svtool.backend.cosine import Cosine
-    from svtool.backend.heavy_tailed import HeavyTailedPlda
     from svtool.backend.plda import Plda
-    from svtool.backend.svm import Svm
-    from svtool.models.diagonal import Relevance
+    from svtool.backend.vector_scorers import VectorScorer
     from svtool.models.gmm import Gmm
-    from svtool.models.jfa import Jfa
+    from svtool.models.kinds import AligningModel
     from svtool.models.mfa import Mfa
     from svtool.models.tvm import Tvm
-    from svtool.system.fusion import System
 
+# What `train --extractor` and `extract-vectors` can run on audio. See embedders/embedder.py.
+EMBEDDERS = {
+    "gmm-embedder": "svtool.embedders.gmm:GmmEmbedder",
+}
 CLASSES = {
+    **EMBEDDERS,
+    "vector-settings": "svtool.embedders.options:VectorSettings",
     "ubm": "svtool.models.gmm:Gmm",
     "subspace": "svtool.models.subspace:Subspace",
     "tvm": "svtool.models.tvm:Tvm",
@@ -30,8 +32,8 @@ CLASSES = {
     "heavy-tailed-plda": "svtool.backend.heavy_tailed:HeavyTailedPlda",
     "calibration": "svtool.backend.calibration:Calibration",
     "frontend": "svtool.frontend.options:FrontendOptions",
-    "member": "svtool.system.fusion:Member",
-    "system": "svtool.system.fusion:System",
+    "member": "svtool.system.model:Member",
+    "system": "svtool.system.model:System",
     "centre": "svtool.backend.transforms:Centre",
     "project": "svtool.backend.transforms:Project",
     "rescale": "svtool.backend.transforms:Rescale",
@@ -39,6 +41,13 @@ CLASSES = {
     "cosine": "svtool.backend.cosine:Cosine",
     "plda": "svtool.backend.plda:Plda",
     "svm": "svtool.backend.svm:Svm",
+}
+# By format version, the kinds whose layout has changed since. These classes have `upgraded()`.
+EARLIER_CLASSES = {
+    1: {
+        "member": "svtool.system.format_1:Member",
+        "system": "svtool.system.format_1:System",
+    },
 }
 
 Model = TypeVar("Model", covariant=True)
@@ -57,10 +66,5 @@ TVM: "Accepted[Tvm]" = Accepted(("tvm",))
 MFA: "Accepted[Mfa]" = Accepted(("mfa",))
 PLDA: "Accepted[Plda]" = Accepted(("plda",))
 CALIBRATION: "Accepted[Calibration]" = Accepted(("calibration",))
-SYSTEM: "Accepted[System]" = Accepted(("system",))
-ALIGNING_MODEL: "Accepted[Gmm | Tvm | Mfa | Relevance | Jfa]" = Accepted(
-    ("ubm", "tvm", "mfa", "relevance", "jfa")
-)
-VECTOR_BACK_END: "Accepted[Plda | HeavyTailedPlda | Cosine | Svm]" = Accepted(
-    ("plda", "heavy-tailed-plda", "cosine", "svm")
-)
+ALIGNING_MODEL: "Accepted[AligningModel]" = Accepted(("ubm", "tvm", "mfa", "relevance", "jfa"))
+VECTOR_BACK_END: "Accepted[VectorScorer]" = Accepted(("plda", "heavy-tailed-plda", "cosine", "svm"))

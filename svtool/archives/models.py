@@ -5,62 +5,89 @@ group names its class by a key of CLASSES, so a file can make nothing else come 
 """
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pkgutil import resolve_name
-from typing import Any, Generic
+from typing import Generic, Protocol, cast, runtime_checkable
 
 import h5py
 import numpy as np
 
 from svtool.archives import hdf5
 from svtool.archives.hdf5 import Header, require_same_lineage
-from svtool.archives.model_kinds import CLASSES, Accepted, Model
+from svtool.archives.model_kinds import CLASSES, EARLIER_CLASSES, Accepted, Model
 from svtool.archives.reader import Archive
 from svtool.errors import SvtoolError
 from svtool.options import Options
 from svtool.paths import PathLike
 
-_KINDS = {target: kind for kind, target in CLASSES.items()}
 SEQUENCE = "sequence"
+Scalar = bool | int | float | str | np.generic
+_KINDS = {location: kind for kind, location in CLASSES.items()}
+
+
+@runtime_checkable
+class Outdated(Protocol):
+    """A model in the layout of an earlier format version."""
+
+    def upgraded(self) -> object:
+        """The same model in today's layout."""
+
+
+@dataclass(frozen=True)
+class ModelFile(Generic[Model]):
+    """A model, with the file that it was read from."""
+
+    path: PathLike
+    header: Header
+    model: Model
 
 
 def kind_of(model: object) -> str:
+    """The name that files give to the model's class."""
     return _KINDS[f"{type(model).__module__}:{type(model).__name__}"]
 
 
-def _members(model: Any) -> Iterator[tuple[str, Any]]:
+def _members(model: object) -> Iterator[tuple[str, object]]:
+    """The name and value of each item of a tuple, or of each field that is not None."""
     if isinstance(model, tuple):
-        return ((str(index), item) for index, item in enumerate(model))
-    members = ((spec.name, getattr(model, spec.name)) for spec in fields(model))
-    return ((name, value) for name, value in members if value is not None)
+        for index, item in enumerate(model):
+            yield str(index), item
+        return
+    assert is_dataclass(model)
+    for spec in fields(model):
+        value = getattr(model, spec.name)
+        if value is not None:
+            yield spec.name, value
 
 
-def _is_plain(value: object) -> bool:
-    return isinstance(value, bool | int | float | str | np.generic)
-
-
-def _contents(model: Any) -> Iterator[Any]:
+def _contents(model: object) -> Iterator[object]:
+    """Every name, array and number in the model, depth first."""
     for name, value in _members(model):
         yield name
-        if isinstance(value, np.ndarray) or _is_plain(value):
-            yield value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, np.generic):
+            yield value.item()
+        elif isinstance(value, np.ndarray | Scalar):
+            yield value
         else:
             yield from _contents(value)
 
 
-def model_fingerprint(model: Any) -> str:
+def _arrays(model: object) -> list[np.ndarray]:
+    return [part for part in _contents(model) if isinstance(part, np.ndarray)]
+
+
+def model_fingerprint(model: object) -> str:
+    """A hash of all that the model holds."""
     return hdf5.fingerprint(*_contents(model))
 
 
-def _layout(model: Any) -> str:
+def _layout(model: object) -> str:
     """A hash of the arrays' shapes, which shows a part that has gone missing or been replaced."""
-    return hdf5.fingerprint(
-        [part.shape for part in _contents(model) if isinstance(part, np.ndarray)]
-    )
+    return hdf5.fingerprint([array.shape for array in _arrays(model)])
 
 
-def write_model(group: h5py.Group, model: Any) -> None:
+def _write_group(group: h5py.Group, model: object) -> None:
     group.attrs["kind"] = SEQUENCE if isinstance(model, tuple) else kind_of(model)
     if isinstance(model, Options):
         group.attrs["options"] = json.dumps(model.record())
@@ -68,72 +95,73 @@ def write_model(group: h5py.Group, model: Any) -> None:
     for name, value in _members(model):
         if isinstance(value, np.ndarray):
             hdf5.write_array(group, name, value)
-        elif _is_plain(value):
+        elif isinstance(value, Scalar):
             group.attrs[name] = value
         else:
-            write_model(group.create_group(name), value)
+            _write_group(group.create_group(name), value)
 
 
-def _read_member(item: h5py.Group | h5py.Dataset) -> Any:
+def _read_item(item: h5py.Group | h5py.Dataset, classes: Mapping[str, str]) -> object:
     if isinstance(item, h5py.Group):
-        return read_model(item)
+        return _read_group(item, classes)
     if item.dtype.kind in "OS":
         return hdf5.read_strings(item)
-    if not np.isfinite(values := item[()]).all():
+    values = item[()]
+    if not np.isfinite(values).all():
         raise ValueError(f"'{item.name}' is not finite")
     return values
 
 
-def read_model(group: h5py.Group) -> Any:
+def _read_group(group: h5py.Group, classes: Mapping[str, str]) -> object:
     if group.attrs["kind"] == SEQUENCE:
-        return tuple(_read_member(group[str(index)]) for index in range(len(group)))
-    model_class = resolve_name(CLASSES[group.attrs["kind"]])
+        return tuple(_read_item(group[str(index)], classes) for index in range(len(group)))
+    model_class = resolve_name(classes[group.attrs["kind"]])
     if issubclass(model_class, Options):
         return model_class(**json.loads(group.attrs["options"]))
     members = {}
-    for name in (spec.name for spec in fields(model_class)):
-        if name in group:
-            members[name] = _read_member(group[name])
-        elif name in group.attrs:
-            members[name] = np.asarray(group.attrs[name]).item()
+    for spec in fields(model_class):
+        if spec.name in group:
+            members[spec.name] = _read_item(group[spec.name], classes)
+        elif spec.name in group.attrs:
+            members[spec.name] = np.asarray(group.attrs[spec.name]).item()
     return model_class(**members)
 
 
-@dataclass(frozen=True)
-class ModelFile(Generic[Model]):
-    path: PathLike
-    header: Header
-    model: Model
-
-
 def load_model(path: PathLike, accepted: Accepted[Model]) -> ModelFile[Model]:
+    """Reads a model of any released format version.
+
+    Args:
+        path: The file.
+        accepted: The kinds that will do, from `model_kinds`. Any other is refused by name.
+    """
     with hdf5.reading(path) as file:
         header = Header.read(file, path)
         header.require_kind(path, accepted.kinds)
-        model = read_model(file)
-        if file.attrs.get("layout", layout := _layout(model)) != layout:
+        model = _read_group(file, CLASSES | EARLIER_CLASSES.get(header.format_version, {}))
+        if "layout" in file.attrs and file.attrs["layout"] != _layout(model):
             raise ValueError("its parts do not fit one another")
-        return ModelFile(path, header, model)
+        if isinstance(model, Outdated):
+            model = model.upgraded()
+        return ModelFile(path, header, cast(Model, model))
 
 
-def save_model(path: PathLike, model: Any, header: Header) -> None:
-    """The kind and fingerprint in the header are set from the model."""
-    contents = list(_contents(model))
-    if not all(
-        np.isfinite(a).all() for a in contents if isinstance(a, np.ndarray) and a.dtype.kind == "f"
-    ):
+def save_model(path: PathLike, model: object, header: Header = Header("")) -> None:
+    """Writes a model. The kind and fingerprint in the header are set from it."""
+    if not all(np.isfinite(array).all() for array in _arrays(model) if array.dtype.kind == "f"):
         raise SvtoolError(f"Training gave values that are not finite, so {path} was not written.")
-    header = replace(header, kind=kind_of(model), fingerprint=hdf5.fingerprint(*contents))
+    header = replace(header, kind=kind_of(model), fingerprint=model_fingerprint(model))
     with hdf5.writing(path) as writer:
-        write_model(writer.file, model)
+        _write_group(writer.file, model)
         header.write(writer.file)
         writer.file.attrs["layout"] = _layout(model)
 
 
-def require_vectors_of(model: ModelFile[object], archive: Archive) -> None:
+def require_vectors_of(back_end: ModelFile[object], archive: Archive) -> None:
     """Refuses vectors from another extractor than the back end was trained on."""
-    require_same_lineage(model.header, model.path, archive.header, archive.path)
-    if (found := archive.shapes["vectors"][0]) != (size := model.header.details["dimension"]):
+    require_same_lineage(back_end.header, back_end.path, archive.header, archive.path)
+    dimension = archive.shapes["vectors"][0]
+    expected = back_end.header.details["dimension"]
+    if dimension != expected:
         raise SvtoolError(
-            f"{archive.path} has vectors of {found} dimensions, and {model.path} of {size}."
+            f"{archive.path} has vectors of {dimension} dimensions, and {back_end.path} of {expected}."
         )

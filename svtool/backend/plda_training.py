@@ -78,7 +78,7 @@ def _starting_factors(scatter: Scatter, options: PldaSettings) -> Factors:
     no_room_for_scales = options.degrees and rank >= scatter.dimension
     no_room_for_noise = options.channel_rank and options.channel_rank >= scatter.dimension
     if no_room_for_scales or no_room_for_noise:
-        flag = "--channel-rank" if options.channel_rank else "With --degrees, --rank"
+        flag = "--channel-rank" if no_room_for_noise else "With --degrees, --rank"
         raise SvtoolError(f"{flag} must be below the vectors' {scatter.dimension} dimensions.")
     factors = Factors.start(scatter, rank, options.residual_shrinkage)
     if options.channel_rank is None:

@@ -8,6 +8,7 @@ work. So help and shell completion answer without loading a numerical library.
 SECTIONS: dict[str, tuple[str, ...]] = {
     "Whole systems": (
         "train",
+        "copy-plan",
         "adapt",
         "verify",
         "enrol",

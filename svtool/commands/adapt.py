@@ -12,6 +12,8 @@ from svtool.pipeline.options import AudioReading
 
 @dataclass(frozen=True, kw_only=True)
 class AdaptOptions(PldaAdaptationSettings, AudioReading, Seeded):
+    """Options of `adapt`."""
+
     labels: bool = option(
         True, "Recalibrate if the data have speaker labels; else adapt the back end."
     )
@@ -25,39 +27,43 @@ class AdaptOptions(PldaAdaptationSettings, AudioReading, Seeded):
 def adapt(
     system: PathLike, data: PathLike, new: PathLike, options: AdaptOptions = AdaptOptions()
 ) -> dict[str, Any]:
-    """With labels, recalibrates; without, adapts the back ends. Galleries stay valid."""
-    import numpy as np
+    """With labels, recalibrates a system; without, adapts its back ends. Galleries stay valid.
 
-    from svtool.archives.model_kinds import SYSTEM
+    Args:
+        system: The system to start from.
+        data: Recordings of the new population or channel.
+        new: The system to write.
+
+    Returns:
+        What was changed and, with labels, the Cllr before and after on speakers left out.
+    """
     from svtool.archives.models import load_model, save_model
     from svtool.corpus.sessions import with_sessions
-    from svtool.pipeline.adaptation import (
-        LEAST_SPEAKERS,
-        _recalibrated,
-        _require_speakers,
-        _with_adapted_backends,
-    )
     from svtool.pipeline.embedding import embed_utterances
-    from svtool.pipeline.extraction import chosen_utterances
-    from svtool.system import fitting
+    from svtool.pipeline.recordings import chosen_utterances
+    from svtool.system import adaptation
+    from svtool.system.examples import as_utterances
+    from svtool.system.model import SYSTEM
 
-    given, listed = load_model(system, SYSTEM), chosen_utterances(data, options, new)
-    if labelled := options.labels and any(u.speaker for u in listed):
-        _require_speakers([replace(u, session="") for u in listed], data)
-        listed = with_sessions(listed, LEAST_SPEAKERS)
-    table, embeddings, _ = embed_utterances(given.model, listed, data, options)
+    original = load_model(system, SYSTEM)
+    listed = chosen_utterances(data, options, new)
+    labelled = options.labels and any(utterance.speaker for utterance in listed)
     if labelled:
-        utterances = fitting.Examples(
-            table, np.zeros(len(table), bool), {u.id: u for u in listed}
-        ).originals()
-        _require_speakers(utterances, data)
-        model, result = _recalibrated(given.model, utterances, embeddings, options.seed)
-    else:
-        model, result = (
-            _with_adapted_backends(given.model, embeddings, options),
-            {"recalibrated": False},
+        adaptation.require_speakers([replace(each, session="") for each in listed], data)
+        listed = with_sessions(listed, adaptation.LEAST_SPEAKERS)
+    heard = embed_utterances(original.model, listed, data, options)
+    if labelled:
+        usable = as_utterances(heard.table, listed)
+        adaptation.require_speakers(usable, data)
+        model, result = adaptation.recalibrated(
+            original.model, usable, heard.embeddings, options.seed
         )
-    result |= {"back_end_adapted": not labelled, "recordings": len(table)}
-    header = given.header.derive("system", options.record(), original=given.header.fingerprint)
-    save_model(new, model, replace(header, details={"dimension": embeddings.shape[1], **result}))
+    else:
+        model = adaptation.with_adapted_scorers(original.model, heard.embeddings, options)
+        result = {"recalibrated": False}
+    result |= {"back_end_adapted": not labelled, "recordings": len(heard.table)}
+    header = original.header.derive(
+        "system", options.record(), original=original.header.fingerprint
+    )
+    save_model(new, model, replace(header, details={"dimension": model.dimension, **result}))
     return result

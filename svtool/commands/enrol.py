@@ -1,8 +1,7 @@
 """Add, replace or remove speakers in a gallery."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,8 @@ from svtool.pipeline.options import AudioReading
 
 @dataclass(frozen=True, kw_only=True)
 class EnrolOptions(AudioReading):
+    """Options of `enrol`."""
+
     speaker: str | None = option(
         None, "Whose the recordings are. Default: the labels of a DATA folder.", metavar="NAME"
     )
@@ -39,47 +40,38 @@ def enrol(
     gallery: PathLike,
     options: EnrolOptions = EnrolOptions(),
 ) -> dict[str, Any]:
-    """Adds, replaces or removes speakers in a gallery, which is made if it does not exist."""
-    import numpy as np
+    """Adds, replaces or removes speakers in a gallery.
 
-    from svtool.archives import hdf5
-    from svtool.archives.models import require_vectors_of
-    from svtool.archives.reader import join_parts
-    from svtool.archives.utterances import Utterances
-    from svtool.archives.writer import writing_archive
-    from svtool.pipeline.decisions import _distinct, _embedded, _locked
+    Args:
+        system: From `train` or `adapt`.
+        recordings: Audio files of --speaker, or labelled data directories.
+        gallery: The archive to change, which is made if it does not exist.
+
+    Returns:
+        Who was enrolled and removed, and everyone who is in the gallery.
+    """
+    from svtool.pipeline.enrolment import recordings_to_enrol
+    from svtool.system.gallery import Gallery, locked
     from svtool.system.recogniser import Recogniser
 
     recogniser = Recogniser(system)
     if not Path(gallery).exists() and not recordings:
         raise SvtoolError(f"{gallery} does not exist, and no recording was given to start it.")
-    parts = [_embedded(recogniser, source, options) for source in recordings]
-    added = {name for table, _ in parts for name in table.speakers}
-    with _locked(gallery):
-        before: set[str] = set()
-        if Path(gallery).exists():
-            old = join_parts([Path(gallery)], gallery, "vectors", may_be_empty=True)
-            require_vectors_of(recogniser.file, old)
-            gone = {*options.remove, *(added if options.replace else ())}
-            kept = np.flatnonzero([name not in gone for name in old.utterances.speakers])
-            parts.insert(0, (old.utterances[kept], old.vectors()[kept]))
-            before = set(old.utterances.speakers)
-        if unknown := set(options.remove) - before:
-            raise SvtoolError(f"{gallery} has no speaker {examples(sorted(unknown))}.")
-        table, embeddings = Utterances.join([t for t, _ in parts]), np.vstack([e for _, e in parts])
-        rows = _distinct(table, embeddings)
-        table, embeddings = table[rows], embeddings[rows]
-        if recordings or options.remove:
-            ids = [
-                f"{name}/{hdf5.fingerprint(row)}"
-                for name, row in zip(table.speakers, embeddings, strict=True)
-            ]
-            with writing_archive(gallery, recogniser.file.header.derive("vectors", {})) as writer:
-                writer.append(replace(table, ids=np.array(ids, object)), vectors=embeddings)
-    counts = Counter(table.speakers.tolist())
-    seconds = {name: float(table.durations[table.speakers == name].sum()) for name in counts}
-    listed = [
-        {"speaker": name, "recordings": n, "speech_seconds": seconds[name]}
-        for name, n in counts.items()
+    new = [
+        recordings_to_enrol(recogniser, source, options.speaker, options) for source in recordings
     ]
-    return {"enrolled": sorted(added), "removed": sorted(options.remove), "speakers": listed}
+    enrolled = {speaker for part in new for speaker in part.speakers}
+    dropped = set(options.remove) | (enrolled if options.replace else set())
+    with locked(gallery):
+        earlier = [Gallery.read(gallery, recogniser.file)] if Path(gallery).exists() else []
+        unknown = set(options.remove).difference(*(part.speakers for part in earlier))
+        if unknown:
+            raise SvtoolError(f"{gallery} has no speaker {examples(sorted(unknown))}.")
+        whole = Gallery.join([part.without(dropped) for part in earlier] + new)
+        if recordings or options.remove:
+            whole.write(gallery, recogniser.file)
+    return {
+        "enrolled": sorted(enrolled),
+        "removed": sorted(options.remove),
+        "speakers": whole.listing(),
+    }

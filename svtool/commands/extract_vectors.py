@@ -1,61 +1,64 @@
-"""Compute a supervector or latent vector for each utterance."""
+"""Compute a supervector, latent vector or system's vector for each utterance."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 from svtool.commands.declaration import command
-from svtool.models.options import KindSettings, Pruning
-from svtool.options import option
+from svtool.corpus.options import AudioOptions
+from svtool.embedders.options import VectorSettings
+from svtool.errors import SvtoolError
+from svtool.options import flag_name, option
 from svtool.paths import PathLike
-from svtool.pipeline.options import Sharded
+from svtool.pipeline.options import ShardedAudioReading
 
 
 @dataclass(frozen=True, kw_only=True)
-class VectorOptions(KindSettings, Pruning, Sharded):
+class VectorOptions(VectorSettings, ShardedAudioReading):
+    """Options of `extract-vectors`."""
+
     by_speaker: bool = option(False, "One vector for each speaker, from all its utterances as one.")
 
 
+def _refuse_options(names: list[str], reason: str) -> None:
+    if names:
+        raise SvtoolError(f"{flag_name(names[0])} has no meaning here: {reason}. Leave it out.")
+
+
 @command(
-    usage="MODEL.h5 FEATS.h5 VECTORS.h5",
+    usage="MODEL.h5|SYSTEM.h5 FEATS.h5|DATA VECTORS.h5",
     writes="vectors",
     example="exp/tvm.h5 exp/eval.feats.h5 exp/eval.ivector.h5",
 )
 def extract_vectors(
     model: PathLike, feats: PathLike, vectors: PathLike, options: VectorOptions = VectorOptions()
 ) -> None:
-    """Writes one vector for each utterance of the features or statistics."""
-    import numpy as np
+    """Writes one vector for each utterance.
 
-    from svtool.archives import hdf5
-    from svtool.archives.model_kinds import ALIGNING_MODEL
-    from svtool.archives.models import load_model
-    from svtool.archives.writer import writing_archive
-    from svtool.arrays import groups_of
-    from svtool.models import kinds
-    from svtool.pipeline.shards import as_shard, shard_of_archive, shard_rows
-    from svtool.pipeline.statistics import StatisticsReader, pool_speakers
+    Args:
+        model: A UBM, TVM, MFA, relevance or JFA model; an embedder; or a whole system.
+        feats: Features or statistics; or a data directory, which a system and an embedder need.
+        vectors: The archive to write.
+    """
+    from svtool.archives.hdf5 import read_header
+    from svtool.archives.model_kinds import EMBEDDERS
+    from svtool.pipeline.running import is_data
 
-    given = load_model(model, ALIGNING_MODEL)
-    kind = options.part(KindSettings, kind=kinds.kind_name(given.model, options))
-    source = StatisticsReader.open(given, feats, options.subset, options.prune)
-    extractor = hdf5.fingerprint(given.header.fingerprint, kind.record())
-    record = {**options.record(), **kind.record()}
-    header = given.header.derive("vectors", record, extractor=extractor)
+    kind = read_header(model).kind
+    holds_its_settings = kind == "system" or kind in EMBEDDERS
+    if not holds_its_settings and not is_data(feats):
+        from svtool.pipeline.vectors import write_vectors
+
+        _refuse_options(options.part(AudioOptions).changed(), f"{feats} is no folder of audio")
+        write_vectors(model, feats, vectors, options, options, options.by_speaker)
+        return
+
+    from svtool.pipeline.embedding import write_embedder_vectors, write_system_vectors
+
+    settings = options.part(VectorSettings)
+    if holds_its_settings:
+        _refuse_options(settings.changed(), f"{model} holds its own settings")
     if options.by_speaker:
-        groups, table = groups_of(source.archive.speaker_labels()[1]), source.archive.utterances
-        own = groups[
-            shard_rows(options, np.array([table.durations[group].sum() + 1 for group in groups]))
-        ]
-        mine, header = (
-            source.archive[np.concatenate([groups[0][:0], *own])],
-            as_shard(header, options, table.ids),
-        )
+        _refuse_options(["by_speaker"], "it pools the statistics of an archive, not audio")
+    if kind == "system":
+        write_system_vectors(model, feats, vectors, options)
     else:
-        mine, header = shard_of_archive(source.archive, header, options)
-    source = replace(source, archive=mine, second_order=kinds.KINDS[record["kind"]].second_order)
-    size = kinds.working_bytes(given.model, record["kind"])
-    blocks = partial(source.blocks, options.memory_bytes, size, "vectors")
-    with writing_archive(vectors, header) as writer:
-        writer.skipped.update(mine.skipped)
-        for table, stats in pool_speakers(blocks) if options.by_speaker else blocks():
-            writer.append(table, vectors=kinds.vectors_of(given.model, stats, kind))
+        write_embedder_vectors(model, feats, vectors, settings, options)

@@ -15,10 +15,16 @@ from svtool.system.options import Identifying
 def identify(
     system: PathLike, gallery: PathLike, questioned: PathLike, options: Identifying = Identifying()
 ) -> dict[str, Any]:
-    """The gallery's speakers who best match a recording, or nobody."""
-    from svtool.pipeline.decisions import _warn_of_narrow_band
+    """Finds the gallery's speakers who best match a recording, or nobody.
+
+    Args:
+        system: The system that made the gallery, or one adapted from it.
+        gallery: From `enrol`.
+        questioned: A recording of one speaker.
+
+    Returns:
+        The fields of an `Identification`.
+    """
     from svtool.system.recogniser import Recogniser
 
-    result = Recogniser(system).identify(gallery, questioned, options)
-    _warn_of_narrow_band([result.questioned])
-    return asdict(result)
+    return asdict(Recogniser(system).identify(gallery, questioned, options))

@@ -19,10 +19,16 @@ def verify(
     questioned: PathLike,
     options: Decision = Decision(),
 ) -> dict[str, Any]:
-    """The log-likelihood ratio that the questioned recording is of the known speaker, and a decision."""
-    from svtool.pipeline.decisions import _warn_of_narrow_band
+    """Weighs whether the questioned recording is of the known speaker.
+
+    Args:
+        system: From `train` or `adapt`.
+        known: Recordings of one speaker. Each may name a channel and a span: `call.wav:2@10-42.5`.
+        questioned: A recording of one speaker.
+
+    Returns:
+        The fields of a `Verification`: the log-likelihood ratio, a decision, and what was heard.
+    """
     from svtool.system.recogniser import Recogniser
 
-    result = Recogniser(system).verify(known, questioned, options)
-    _warn_of_narrow_band([*result.known, result.questioned])
-    return asdict(result)
+    return asdict(Recogniser(system).verify(known, questioned, options))

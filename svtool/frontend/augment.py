@@ -28,7 +28,8 @@ def _equaliser(rng: np.random.Generator, rate: int) -> Floats:
     sections = [signal.butter(1, rng.uniform(20, 160), "highpass", fs=rate, output="sos")[0]]
     for _ in range(4):
         angle = np.pi * 0.9 * 2 ** rng.uniform(-5.5, 0)
-        width, gain = np.sin(angle) / (2 * rng.uniform(0.35, 1.5)), 10 ** (rng.normal(0, 4) / 40)
+        width = np.sin(angle) / (2 * rng.uniform(0.35, 1.5))
+        gain = 10 ** (rng.normal(0, 4) / 40)
         zeros = [1 + width * gain, -2 * np.cos(angle), 1 - width * gain]
         poles = [1 + width / gain, -2 * np.cos(angle), 1 - width / gain]
         sections.append(np.array(zeros + poles) / poles[0])
@@ -64,10 +65,14 @@ def _noise(rng: np.random.Generator, rate: int) -> Floats:
 def _filtered(blocks: Iterable[Floats], response: Floats) -> Iterator[Floats]:
     """Convolves by overlap-add, in transforms short enough to stay in the cache."""
     size = 1 << (4 * len(response)).bit_length()
-    step, reach = size - len(response) + 1, len(response) - 1
-    spectrum, tail = fft.rfft(response.astype(np.float32), size), np.zeros(reach, np.float32)
+    reach = len(response) - 1  # how far a piece rings on into the next
+    step = size - reach
+    spectrum = fft.rfft(response.astype(np.float32), size)
+    tail = np.zeros(reach, np.float32)
     for block in blocks:
-        rows = np.pad(block, (0, -len(block) % step + step * (not len(block)))).reshape(-1, step)
+        if not len(block):
+            continue
+        rows = np.pad(block, (0, -len(block) % step)).reshape(-1, step)
         pieces = fft.irfft(fft.rfft(rows, size) * spectrum, size)
         pieces[1:, :reach] += pieces[:-1, step:]
         pieces[0, :reach] += tail
@@ -77,10 +82,9 @@ def _filtered(blocks: Iterable[Floats], response: Floats) -> Iterator[Floats]:
 
 
 def _noisy(blocks: Iterable[Floats], noise: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-    level, start = (
-        10 ** (-rng.uniform(10, 36) / 20) / (noise.std() + 1e-12),
-        rng.integers(len(noise)),
-    )
+    """Adds a loop of the noise, at a random level below that of each block."""
+    level = 10 ** (-rng.uniform(10, 36) / 20) / (noise.std() + 1e-12)
+    start = rng.integers(len(noise))
     for block in blocks:
         looped = np.resize(np.roll(noise, -start), len(block))
         start += len(block)
@@ -88,20 +92,45 @@ def _noisy(blocks: Iterable[Floats], noise: Floats, rng: np.random.Generator) ->
 
 
 def _telephoned(block: Floats, rate: int, codec: str) -> Floats:
+    """The samples through a telephone's band and one of libsndfile's codecs, at their own rate."""
     if len(block) < rate // 10:
         return block
     band = signal.butter(4, (300, 3400), "bandpass", fs=TELEPHONE_RATE, output="sos")
     narrow = signal.sosfilt(band, soxr.resample(block, rate, TELEPHONE_RATE))
     gain = 0.5 / (np.abs(narrow).max() + 1e-9)
-    soundfile.write(coded := io.BytesIO(), narrow * gain, TELEPHONE_RATE, codec, format="WAV")
+    coded = io.BytesIO()
+    soundfile.write(coded, narrow * gain, TELEPHONE_RATE, codec, format="WAV")
     coded.seek(0)
     decoded = soundfile.read(coded, len(narrow), dtype="float32")[0] / np.float32(gain)
     return soxr.resample(decoded, TELEPHONE_RATE, rate)
 
 
 @dataclass(frozen=True)
+class Copy:
+    """A perturbed copy of an utterance."""
+
+    id: str
+    speaker: str
+    speed: float
+
+    @classmethod
+    def of(cls, utterance: str, speaker: str, number: int) -> "Copy":
+        """The utterance's copy with this number. Numbers count from 1."""
+        speed = SPEEDS[(number - 1) % len(SPEEDS)]
+        if speaker and speed != 1:
+            speaker = f"{speaker}#speed{speed}"
+        return cls(f"{utterance}#{number:02}", speaker, speed)
+
+
+@dataclass(frozen=True)
 class Augmenter:
-    """Draws a channel for each copy. The user's own noises and rooms replace the synthetic ones."""
+    """Draws a microphone, a room, a noise and perhaps a telephone for each copy.
+
+    Attributes:
+        rate: Of the samples that it takes and gives.
+        own_noises: The user's, which replace the synthetic ones.
+        own_rooms: The user's impulse responses, which replace the synthetic ones.
+    """
 
     rate: int
     seed: int
@@ -114,23 +143,15 @@ class Augmenter:
             _noise(keyed_random(self.seed, "noise", i), self.rate) for i in range(NOISES)
         ]
 
-    @staticmethod
-    def describe(utterance: str, speaker: str, number: int) -> tuple[str, str, float]:
-        """The id, speaker and speed of an utterance's copy. Numbers count from 1."""
-        speed = SPEEDS[(number - 1) % len(SPEEDS)]
-        return (
-            f"{utterance}#{number:02}",
-            f"{speaker}#speed{speed}" if speaker and speed != 1 else speaker,
-            speed,
-        )
-
     def __call__(self, blocks: Iterable[Floats], name: str) -> Iterator[Floats]:
         """The blocks through a channel that depends only on the seed and the copy's name."""
         rng = keyed_random(self.seed, name)
         response = np.ones(1)
         if rng.random() < ROOM_CHANCE:
-            own = self.own_rooms
-            response = own[int(rng.integers(len(own)))] if own else _room(rng, self.rate)
+            if self.own_rooms:
+                response = self.own_rooms[int(rng.integers(len(self.own_rooms)))]
+            else:
+                response = _room(rng, self.rate)
         response = signal.sosfilt(
             _equaliser(rng, self.rate), np.pad(response, (0, self.rate // 16))
         )

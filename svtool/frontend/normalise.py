@@ -25,35 +25,45 @@ def delta_filters(order: int, window: int) -> Floats:
 
 @kernel
 def _fill_deltas(features: Floats, filters: Floats, padded: Floats, filtered: Floats) -> None:
-    """A stretch of cepstra is laid end to end in `padded`, so that the inner loop is long."""
-    count, (orders, taps) = len(features), filters.shape
+    """Lays some frames' static features end to end in `padded`, so that the inner loop is long."""
+    count = len(features)
+    orders, taps = filters.shape
     width = features.shape[1] // orders
     for start in range(0, count, FRAMES_PER_PASS):
         size = FRAMES_PER_PASS if start + FRAMES_PER_PASS < count else count - start
         for row in range(size + taps - 1):
             t = start + row - taps // 2
-            source, target = (
-                features[0 if t < 0 else t if t < count else count - 1],
-                padded[row * width :],
-            )
+            if t < 0:
+                t = 0
+            elif t >= count:
+                t = count - 1
+            source = features[t]
+            target = padded[row * width :]
             for d in range(width):
                 target[d] = source[d]
         for order in range(1, orders):
             for i in range(size * width):
                 filtered[i] = 0
             for k in range(taps):
-                tap, shifted = filters[order, k], padded[k * width :]
+                tap = filters[order, k]
+                shifted = padded[k * width :]
                 if tap != 0:
                     for i in range(size * width):
                         filtered[i] += tap * shifted[i]
             for row in range(size):
-                source, target = filtered[row * width :], features[start + row, order * width :]
+                source = filtered[row * width :]
+                target = features[start + row, order * width :]
                 for d in range(width):
                     target[d] = source[d]
 
 
 def fill_deltas(features: Floats, filters: Floats) -> None:
-    """Fills the columns after the cepstra with derivatives. The first and last frames repeat."""
+    """Appends time derivatives in place, as Kaldi's add-deltas. The first and last frames repeat.
+
+    Args:
+        features: (frames, orders × static features), of which the first columns are filled.
+        filters: From `delta_filters`.
+    """
     size = (FRAMES_PER_PASS + filters.shape[1]) * features.shape[1] // len(filters)
     _fill_deltas(features, filters, np.empty(size, np.float32), np.empty(size, np.float32))
 
@@ -69,13 +79,17 @@ def keep_voiced(features: Floats, voiced: Flags) -> None:
 def _slide(
     features: Floats, voiced: Flags, window: int, scale: bool, sums: Floats, out: Floats
 ) -> None:
+    """Keeps running sums of the frames that have entered the window and not yet left it."""
     count, width = features.shape
     total, squares = sums[0], sums[1]
     share = 1.0 / window
     entered = left = kept = 0
     for t in range(count):
         start = t - window // 2
-        start = 0 if start < 0 else count - window if start > count - window else start
+        if start < 0:
+            start = 0
+        elif start > count - window:
+            start = count - window
         while entered < start + window:
             for d in range(width):
                 total[d] += features[entered, d]
@@ -99,13 +113,23 @@ def _slide(
 def normalise_sliding(
     features: Floats, voiced: Flags, window: int, scale: bool, out: Floats
 ) -> None:
-    """The voiced frames less the mean of a centred window of all frames, as in Kaldi.
+    """Takes from each voiced frame the mean of a centred window, as Kaldi's apply-cmvn-sliding.
 
-    `out` may overlap `features`, if it starts at least a window before them.
+    Args:
+        features: All frames, voiced or not: (frames, dimension).
+        voiced: The frames to write: (frames,).
+        window: Frames in the window.
+        scale: Whether to divide by the window's deviation too.
+        out: Gets the voiced frames. It may overlap `features`, if it starts a window before them.
     """
-    _slide(
-        features, voiced, min(window, len(features)), scale, np.zeros((2, features.shape[1])), out
-    )
+    running_sums = np.zeros((2, features.shape[1]))
+    _slide(features, voiced, min(window, len(features)), scale, running_sums, out)
+
+
+def remove_gain(features: Floats, gain_columns: list[slice]) -> None:
+    """Gives each run of columns that a gain would shift together a mean of 0. In place."""
+    for columns in gain_columns:
+        features[:, columns] -= np.float32(features[:, columns].mean(dtype=np.float64))
 
 
 def normalise_utterance(features: Floats, scale: bool) -> None:
@@ -124,8 +148,12 @@ def _warp(features: Floats, window: int, quantiles: Floats, track: Floats) -> No
             track[t] = features[t, d]
         for t in range(count):
             start = t - window // 2
-            start = 0 if start < 0 else count - window if start > count - window else start
-            value, neighbours = track[t], track[start : start + window]
+            if start < 0:
+                start = 0
+            elif start > count - window:
+                start = count - window
+            value = track[t]
+            neighbours = track[start : start + window]
             below = np.float32(0)
             for i in range(window):
                 below += np.float32(1) if neighbours[i] < value else np.float32(0)
@@ -140,6 +168,9 @@ def _normal_quantiles(count: int) -> Floats:
 
 
 def warp(features: Floats, window: int) -> None:
-    """Replaces each value with the normal quantile of its rank in a centred window. In place."""
+    """Feature warping (Pelecanos and Sridharan, 2001), in place.
+
+    Each value becomes the normal quantile of its rank in a centred window of so many frames.
+    """
     window = min(window, len(features))
     _warp(features, window, _normal_quantiles(window), np.empty(len(features), np.float32))

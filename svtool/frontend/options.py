@@ -4,11 +4,25 @@ from dataclasses import dataclass
 
 from svtool import limits
 from svtool.errors import SvtoolError
-from svtool.options import Options, option
+from svtool.options import Options, flag_name, option
+
+# The classes that --features and --vad choose from. See FeatureExtractor and SpeechDetector in
+# features.py. They are named as text, so that help imports none of them.
+FEATURE_EXTRACTORS = {
+    "mfcc": "svtool.frontend.mfcc:Mfcc",
+    "fbank": "svtool.frontend.fbank:FilterBank",
+}
+SPEECH_DETECTORS = {
+    "relative": "svtool.frontend.energy_detectors:RelativeEnergy",
+    "kaldi": "svtool.frontend.energy_detectors:KaldiEnergy",
+    "none": "svtool.frontend.energy_detectors:EveryFrame",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
-class FrontendOptions(Options):
+class FramingOptions(Options):
+    """How samples are cut into frames."""
+
     sample_frequency: int = option(
         16000, "Rate in Hz to which all audio is resampled.", low=2000, high=limits.SAMPLE_RATE
     )
@@ -20,6 +34,20 @@ class FrontendOptions(Options):
     )
     preemphasis_coefficient: float = option(0.97, "Pre-emphasis.", low=0, high=1)
     remove_dc_offset: bool = option(True, "Subtract each frame's mean.")
+
+    @property
+    def frame_samples(self) -> int:
+        return int(self.sample_frequency * self.frame_length / 1000)
+
+    @property
+    def shift_samples(self) -> int:
+        return int(self.sample_frequency * self.frame_shift / 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BandOptions(FramingOptions):
+    """How a frame's spectrum is divided into bands."""
+
     filter_bank: str = option(
         "kaldi",
         "Kaldi's mel triangles, librosa's (Slaney's scale, in dB), or evenly spaced ones.",
@@ -28,19 +56,58 @@ class FrontendOptions(Options):
     num_mel_bins: int = option(40, "Bands.", low=3, high=512)
     low_freq: float = option(20.0, "Lowest frequency in Hz.", low=0)
     high_freq: float = option(-400.0, "Highest frequency in Hz; up to 0, an offset from Nyquist.")
+
+    @property
+    def top_frequency(self) -> float:
+        """The upper edge of the highest band, in Hz."""
+        return self.high_freq if self.high_freq > 0 else self.sample_frequency / 2 + self.high_freq
+
+    def check(self) -> None:
+        if not self.low_freq < self.top_frequency <= self.sample_frequency / 2:
+            raise SvtoolError(
+                f"--low-freq and --high-freq give {self.low_freq:g} to {self.top_frequency:g} Hz, "
+                f"which is no band below half of --sample-frequency {self.sample_frequency}."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CepstraOptions(Options):
+    """The options that only MFCCs have."""
+
     num_ceps: int = option(20, "Cepstra, the zeroth included.", low=1)
-    use_energy: bool = option(True, "Replace the zeroth cepstrum with the frame's log energy.")
     cepstral_lifter: float = option(22.0, "Liftering constant; 0 for none.", low=0)
-    delta_order: int = option(2, "Orders of time derivative to append.", low=0, high=3)
-    delta_window: int = option(2, "Frames on each side of a derivative.", low=1, high=20)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectorOptions(Options):
+    """Which frames count as speech."""
+
     vad: str = option(
         "relative",
         "Voice detection: by --vad-range, which ignores the gain; by Kaldi's threshold; or none.",
-        choices=("relative", "kaldi", "none"),
+        choices=SPEECH_DETECTORS,
     )
     vad_range: float = option(30.0, "Keep frames within this many dB of the loud ones.", low=1)
+    vad_loud_quantile: float = option(0.95, "The level of the loud frames.", low=0.5, high=1)
+    vad_loud_seconds: float = option(
+        5.0, "At most so much of a long recording is louder than that level.", low=0
+    )
+    vad_noise_quantile: float = option(0.05, "The level of the noise.", low=0, high=0.5)
+    vad_noise_margin: float = option(3.0, "Keep frames this many dB above the noise.", low=0)
+    vad_least_range: float = option(10.0, "Noise narrows the range to no less, in dB.", low=0)
     vad_energy_threshold: float = option(5.5, "Constant term of Kaldi's log-energy threshold.")
     vad_energy_mean_scale: float = option(0.5, "Weight of the mean log energy in it.", low=0)
+    silent_power: float = option(
+        0.5, "A frame with less power, in 16-bit steps squared, is silent.", low=1e-9
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NormalisationOptions(Options):
+    """Time derivatives, and what is done against the channel."""
+
+    delta_order: int = option(2, "Orders of time derivative to append.", low=0, high=3)
+    delta_window: int = option(2, "Frames on each side of a derivative.", low=1, high=20)
     cmn: str = option(
         "utterance",
         "Subtract the utterance's mean, a sliding mean, only the gain or nothing; or warp each "
@@ -50,24 +117,37 @@ class FrontendOptions(Options):
     cmn_window: int = option(300, "Frames in the sliding or warping window.", low=2, high=100_000)
     norm_vars: bool = option(False, "With an utterance or sliding mean, normalise variances too.")
 
-    @property
-    def dimension(self) -> int:
-        return self.num_ceps * (self.delta_order + 1)
+    def check(self) -> None:
+        if self.norm_vars and self.cmn not in ("utterance", "sliding"):
+            raise SvtoolError(f"--norm-vars needs --cmn utterance or sliding, not {self.cmn}.")
 
-    @property
-    def top_frequency(self) -> float:
-        return self.high_freq if self.high_freq > 0 else self.sample_frequency / 2 + self.high_freq
+
+@dataclass(frozen=True, kw_only=True)
+class FrontendOptions(BandOptions, CepstraOptions, DetectorOptions, NormalisationOptions):
+    """All that decides a recording's features. It is stored with them, and with their models."""
+
+    features: str = option(
+        "mfcc", "Mel cepstra, or the log energies of the bands.", choices=FEATURE_EXTRACTORS
+    )
+    use_energy: bool | None = option(
+        None,
+        "Put the frame's log energy first: in place of the zeroth cepstrum, or before the bands. "
+        "Default: only with mfcc, as in Kaldi.",
+    )
+
+    def __post_init__(self) -> None:
+        if self.use_energy is None:
+            object.__setattr__(self, "use_energy", self.features == "mfcc")
+        super().__post_init__()
 
     def check(self) -> None:
-        if self.num_ceps > self.num_mel_bins:
+        if self.features != "mfcc":
+            for name in self.part(CepstraOptions).changed():
+                raise SvtoolError(
+                    f"{flag_name(name)} has no meaning for --features {self.features}. Leave it out."
+                )
+        elif self.num_ceps > self.num_mel_bins:
             raise SvtoolError(
                 f"--num-ceps {self.num_ceps} needs as many bands; raise --num-mel-bins "
                 f"({self.num_mel_bins}) or lower --num-ceps."
             )
-        if not self.low_freq < self.top_frequency <= self.sample_frequency / 2:
-            raise SvtoolError(
-                f"--low-freq and --high-freq give {self.low_freq:g} to {self.top_frequency:g} Hz, "
-                f"which is no band below half of --sample-frequency {self.sample_frequency}."
-            )
-        if self.norm_vars and self.cmn not in ("utterance", "sliding"):
-            raise SvtoolError(f"--norm-vars needs --cmn utterance or sliding, not {self.cmn}.")

@@ -183,14 +183,14 @@ ALIASES = {"msv": "gsv", "falv": "ivector"}
 DEFAULT_KINDS = {Tvm: "ivector", Mfa: "mfalv"}  # any other model gives "gsv"
 
 
-def kind_name(model: AligningModel, options: KindSettings) -> str:
-    """The key in KINDS that the options ask for, or else the model's default.
+def kind_name(model_class: type[AligningModel], options: KindSettings) -> str:
+    """The key in KINDS that the options ask for, or else the default for this class of model.
 
     Refuses a kind that the model cannot give, and an option that the kind would ignore.
     """
-    name = options.kind or DEFAULT_KINDS.get(type(model), "gsv")
+    name = options.kind or DEFAULT_KINDS.get(model_class, "gsv")
     name = ALIASES.get(name, name)
-    offered = [key for key, kind in KINDS.items() if isinstance(model, kind.models)]
+    offered = [key for key, kind in KINDS.items() if issubclass(model_class, kind.models)]
     if name not in offered:
         raise SvtoolError(f"--kind {name} is not one that this model gives: {', '.join(offered)}.")
     meaningful = ("kind", *KINDS[name].options)
@@ -207,7 +207,7 @@ def vectors_of(model: AligningModel, stats: Statistics, options: KindSettings) -
 
     `stats` must come from the model's aligner, with the second order if the kind reads it.
     """
-    return KINDS[kind_name(model, options)].vectors(model, stats, options)
+    return KINDS[kind_name(type(model), options)].vectors(model, stats, options)
 
 
 def working_bytes(model: AligningModel, name: str) -> int:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from svtool.models.diagonal import Relevance
     from svtool.models.gmm import Gmm
     from svtool.models.jfa import Jfa
-    from svtool.system.fusion import System
+    from svtool.system.model import System
 
 SCORING_MODEL: "Accepted[VectorScorer | Jfa | System | Gmm | Relevance]" = Accepted(
     (*VECTOR_BACK_END.kinds, "jfa", "system", "ubm", "relevance")

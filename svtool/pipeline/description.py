@@ -31,7 +31,8 @@ def describe_file(path: PathLike) -> dict[str, Any]:
         facts["parts"] = len(parts)
     else:
         facts["datasets"] = _describe_datasets(parts[0])
-        facts.update(header.details)
+        # The count in an archive's details is of what its job was given, not of what it holds.
+        facts.update({name: value for name, value in header.details.items() if name not in facts})
     facts.update(depends_on=header.lineage, options=header.options, frontend=header.frontend)
     return facts
 

@@ -1,207 +1,173 @@
-"""Training a system's members, by the stages that train a UBM and a TVM."""
+"""Training a system's members, by the code of the single stages.
 
-import logging
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+The examples' features would be too large to store. So each member keeps a summary of them from one
+pass over the audio: statistics if its extractor is still to be trained, and else vectors.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
-from svtool.archives.model_kinds import (
-    TVM,
-    UBM,
-)
-from svtool.archives.models import load_model
+from svtool.archives.hdf5 import Header
+from svtool.archives.model_kinds import UBM
+from svtool.archives.models import ModelFile, load_model
 from svtool.archives.reader import open_archive
 from svtool.archives.statistics import append_statistics
 from svtool.archives.utterances import Utterances
-from svtool.archives.writer import writing_archive
-from svtool.arrays import Floats, keyed_random
-from svtool.commands.extract_vectors import VectorOptions, extract_vectors
-from svtool.commands.train import TrainOptions
-from svtool.commands.train_tvm import TvmOptions, train_tvm
-from svtool.commands.train_ubm import UbmOptions, train_ubm
-from svtool.compute.threads import write_behind
+from svtool.archives.writer import ArchiveWriter
+from svtool.arrays import Floats, Ints, slices
+from svtool.backend.pca import train_pca
+from svtool.backend.transforms import apply_chain
+from svtool.compute.memory import require_memory
 from svtool.corpus import lists
-from svtool.corpus.data import Utterance
+from svtool.embedders.embedder import Embedder
+from svtool.embedders.files import open_embedder
+from svtool.embedders.gmm import GmmEmbedder
+from svtool.frontend.options import FrontendOptions
 from svtool.models.alignment import collect_statistics
+from svtool.models.gmm import Gmm
+from svtool.models.kinds import KINDS, kind_name
+from svtool.models.options import MfaSettings, TvmSettings
+from svtool.models.tvm import Tvm
 from svtool.output import write_text
-from svtool.pipeline.extraction import Extractor
-from svtool.pipeline.features import append_features, features_header
-from svtool.pipeline.workspace import Workspace
-from svtool.system import design, fitting, holdout
-from svtool.system.fusion import PRUNE, System
-
-log = logging.getLogger(__name__)
-
-
-UBM_SECONDS_PER_COMPONENT = 10  # of recordings, each also with one perturbed copy
-LONGEST_EXAMPLE = 40  # seconds of speech; longer recordings are cut
-PIECE_SECONDS = (3, 30)
-BATCH_BYTES = 1 << 26
+from svtool.pipeline.mfa_training import write_mfa
+from svtool.pipeline.options import Sharded, Training
+from svtool.pipeline.tvm_training import write_tvm
+from svtool.pipeline.ubm_training import write_ubm
+from svtool.pipeline.vectors import write_vectors
+from svtool.system.fitting import Embedded
+from svtool.system.plan import MemberPlan
 
 
-def _in_pieces(
-    table: Utterances, features: list[list[Floats]], seed: int
-) -> tuple[Utterances, list[list[Floats]]]:
-    """Cuts long recordings into examples of mixed lengths, like those that the system will meet."""
-    rows, pieces = [], [list[Floats]() for _ in features]
-    for at, seconds in enumerate(table.durations):
-        shares = np.ones(1)
-        if seconds > LONGEST_EXAMPLE:
-            rng = keyed_random(seed, table.ids[at])
-            shortest, longest = np.log(PIECE_SECONDS)
-            shares = np.exp(
-                rng.uniform(shortest, longest, int(seconds / np.exp((shortest + longest) / 2)))
-            )
-        shares /= shares.sum()
-        for k, share in enumerate(shares):
-            name = table.ids[at] + f"@{k:04}" * (len(shares) > 1)
-            rows.append(
-                (
-                    name,
-                    table.speakers[at],
-                    seconds * share,
-                    table.sources[at],
-                    table.source_speakers[at],
-                )
-            )
-        for own, cut in zip(features, pieces, strict=True):
-            cut += np.split(own[at], (np.cumsum(shares)[:-1] * len(own[at])).astype(int))
-    return Utterances.of_rows(rows), pieces
+class MemberTraining(Protocol):
+    """A member of a system, while the system is trained."""
+
+    @property
+    def frontend(self) -> FrontendOptions: ...
+
+    @property
+    def summary_header(self) -> Header:
+        """Of the archive that `summarise` adds to."""
+
+    def summarise(
+        self, writer: ArchiveWriter, table: Utterances, features: Sequence[Floats]
+    ) -> None:
+        """Stores what it will need of some examples."""
+
+    def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
+        """Its embedder, trained on these rows of the summary alone; and every row's vector."""
 
 
 @dataclass(frozen=True)
-class MemberTrainer:
-    """The members' models, as files in the workspace. One that a killed run finished is kept."""
+class FixedMember:
+    """A member whose embedder is ready: the user's own, or one of a UBM or an MFA."""
 
-    utterances: Sequence[Utterance]
-    extractor: Extractor
-    sizes: design.Sizes
-    options: TrainOptions
-    space: Workspace
-
-    def _model(self, name: str, member: int) -> Path:
-        return self.space.folder / f"{name}-{member}.h5"
+    embedder: Embedder
 
     @property
-    def _members(self) -> range:
-        return range(len(self.extractor.frontends))
+    def frontend(self) -> FrontendOptions:
+        return self.embedder.frontend
 
-    def train_ubms(self, durations: Floats) -> None:
-        if all(self._model("ubm", member).exists() for member in self._members):
-            return
-        log.info("Training a UBM for each of %d front ends", len(self._members))
-        # Speakers take turns, so that those with many recordings do not fill the sample.
-        turns = {
-            u.id: n
-            for n in (16, 8, 4, 2, 1)
-            for u in holdout.spread_over_sessions(self.utterances, n)
-        }
-        order = np.lexsort(
-            (
-                keyed_random(self.options.seed).random(len(durations)),
-                np.array([turns.get(u.id, 99) for u in self.utterances]),
+    @property
+    def summary_header(self) -> Header:
+        return Header("vectors")
+
+    def summarise(
+        self, writer: ArchiveWriter, table: Utterances, features: Sequence[Floats]
+    ) -> None:
+        writer.append(table, vectors=self.embedder.embed(features, table.durations))
+
+    def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
+        return self.embedder, summary
+
+
+@dataclass(frozen=True)
+class TvmMember:
+    """A member whose TVM is trained for each fold, so that it has not heard the fold's speakers.
+
+    Attributes:
+        folder: Holds its models. One that a killed run finished is kept.
+    """
+
+    plan: MemberPlan
+    settings: TvmSettings
+    ubm: ModelFile[Gmm]
+    folder: Path
+    run: Training
+
+    @property
+    def frontend(self) -> FrontendOptions:
+        return self.plan.frontend
+
+    @property
+    def summary_header(self) -> Header:
+        return self.ubm.header.derive("stats", {})
+
+    def summarise(
+        self, writer: ArchiveWriter, table: Utterances, features: Sequence[Floats]
+    ) -> None:
+        kind = KINDS[kind_name(Tvm, self.plan.vectors)]
+        second_order = self.settings.update_variances or kind.second_order
+        prune = self.plan.vectors.prune
+        stats = collect_statistics(self.ubm.model, features, table.durations, prune, second_order)
+        append_statistics(writer, table, stats)
+
+    def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
+        tvm = self.folder / f"tvm-{name}.h5"
+        if not tvm.exists():
+            subset = summary.with_suffix(".subset")
+            write_text(subset, lists.format_rows(open_archive(summary).utterances.ids[rows, None]))
+            write_tvm(
+                self.ubm.path, summary, tvm, self.settings, self.run.part(Training, subset=subset)
             )
-        )
-        count = np.searchsorted(
-            np.cumsum(durations[order].clip(max=30)),
-            UBM_SECONDS_PER_COMPONENT * max(self.sizes.components, 128),
-        )
-        sample = [self.utterances[at] for at in np.sort(order[: count + 1])]
-        extractor = replace(
-            self.extractor,
-            copies=lambda u: [1 + int(keyed_random(0, u.id).integers(self.sizes.copies))],
-            rates=Counter(),
-        )
-        with ExitStack() as stack:
-            headers = [
-                features_header(self.options, frontend.options) for frontend in extractor.frontends
-            ]
-            writers = [
-                stack.enter_context(
-                    writing_archive(self.space.scratch("feats", m), headers[m], False)
-                )
-                for m in self._members
-            ]
-            for table, features in extractor.batches(sample, "features"):
-                for writer, own in zip(writers, features, strict=True):
-                    append_features(writer, table, own)
-        for member in self._members:
-            feats = self.space.scratch("feats", member)
-            train_ubm(
-                feats,
-                self._model("ubm", member),
-                self.options.part(
-                    UbmOptions, subset=None, components=self.sizes.of(member).components
-                ),
-            )
-            feats.unlink()
+        vectors = summary.with_suffix(".vectors.h5")
+        write_vectors(tvm, summary, vectors, self.plan.vectors, self.run.part(Sharded))
+        return open_embedder(tvm, self.plan.vectors).model, vectors
 
-    def collect_statistics(self) -> Utterances:
-        """Straight from the audio: the features of all the copies would be many times larger."""
-        log.info("Aligning %s recordings and their perturbed copies", f"{len(self.utterances):,}")
-        ubms = [load_model(self._model("ubm", member), UBM) for member in self._members]
 
-        def aligned() -> Iterator[tuple[int, Utterances, Any]]:
-            for batch in self.extractor.batches(
-                self.utterances, "aligning", min(BATCH_BYTES, self.space.budget / 8)
-            ):
-                table, features = _in_pieces(*batch, self.options.seed)
-                for member, own in enumerate(features):
-                    yield (
-                        member,
-                        table,
-                        collect_statistics(ubms[member].model, own, table.durations, PRUNE),
-                    )
+def aligner_path(plan: MemberPlan, folder: Path) -> Path:
+    """Where the model that aligns a planned member's frames is kept."""
+    return folder / ("mfa.h5" if isinstance(plan.model, MfaSettings) else "ubm.h5")
 
-        with ExitStack() as stack:
-            headers = [ubm.header.derive("stats", {}) for ubm in ubms]
-            writers = [
-                stack.enter_context(
-                    writing_archive(self.space.scratch("stats", m), headers[m], False)
-                )
-                for m in self._members
-            ]
-            write_behind(lambda item: append_statistics(writers[item[0]], *item[1:]), aligned())
-        return open_archive(self.space.scratch("stats", 0)).utterances
 
-    def fit(
-        self, name: str, examples: fitting.Examples, held_out: set[str]
-    ) -> tuple[System, list[Floats]]:
-        """A system that has not heard these speakers, and its i-vectors of every example."""
-        rows = np.flatnonzero(
-            [speaker not in held_out for speaker in examples.table.source_speakers]
-        )
-        write_text(
-            subset := self.space.folder / "scratch" / "subset",
-            lists.format_rows(examples.table.ids[rows, None]),
-        )
-        settings = {
-            "iters": design.TVM_ITERATIONS,
-            "update_variances": False,
-        }
-        extractors, vectors = [], []
-        for member in self._members:
-            tvm, stats, out = (
-                self._model(name, member),
-                self.space.scratch("stats", member),
-                self.space.scratch("vectors", member),
-            )
-            if not tvm.exists():
-                train_tvm(
-                    self._model("ubm", member),
-                    stats,
-                    tvm,
-                    self.options.part(
-                        TvmOptions, subset=subset, rank=self.sizes.of(member).rank, **settings
-                    ),
-                )
-            extract_vectors(tvm, stats, out, self.options.part(VectorOptions, subset=None))
-            extractors.append(load_model(tvm, TVM).model)
-            vectors.append(open_archive(out).vectors())
-        frontends = [frontend.options for frontend in self.extractor.frontends]
-        return fitting.assemble(frontends, extractors, vectors, examples, rows), vectors
+def train_aligner(plan: MemberPlan, feats: Path, folder: Path, run: Training) -> None:
+    """Trains a planned member's UBM, and its MFA if it has one. Neither uses labels."""
+    write_ubm(feats, folder / "ubm.h5", plan.ubm, run)
+    if isinstance(plan.model, MfaSettings):
+        write_mfa(folder / "ubm.h5", feats, folder / "mfa.h5", plan.model, run)
+
+
+def planned_member(plan: MemberPlan, folder: Path, run: Training) -> MemberTraining:
+    """The member, once `train_aligner` has filled its folder."""
+    aligner = aligner_path(plan, folder)
+    if isinstance(plan.model, TvmSettings):
+        return TvmMember(plan, plan.model, load_model(aligner, UBM), folder, run)
+    return FixedMember(open_embedder(aligner, plan.vectors).model)
+
+
+def fit_member(
+    member: MemberTraining, summary: Path, rows: Ints, name: str, longest_vector: int, seed: int
+) -> Embedded:
+    """Trains a member on some rows of its summary, and embeds them all.
+
+    Args:
+        name: Of this set of rows, for the files that are kept.
+        longest_vector: A longer one is shortened by PCA, unless it is an i-vector.
+    """
+    embedder, path = member.fit(summary, rows, name)
+    archive = open_archive(path)
+    require_memory(
+        3 * len(archive) * archive.row_bytes,
+        f"A system on {len(archive):,} vectors of {archive.shapes['vectors'][0]:,} dimensions",
+        "Use a --subset, a lower --augment or a smaller model.",
+    )
+    vectors = archive.vectors()
+    is_ivector = isinstance(embedder, GmmEmbedder) and embedder.settings.kind == "ivector"
+    if is_ivector or vectors.shape[1] <= longest_vector:
+        return Embedded(embedder, (), vectors)
+    transforms = train_pca(vectors[rows], longest_vector, seed)
+    shortened = [apply_chain(transforms, vectors[part]) for part in slices(len(vectors), 1024)]
+    return Embedded(embedder, transforms, np.vstack(shortened, dtype=np.float32))

@@ -13,11 +13,15 @@ from svtool.paths import PathLike
 
 @dataclass(frozen=True, kw_only=True)
 class Reading(Resources):
+    """Of the commands that read an archive or a data directory."""
+
     subset: PathLike | None = input_file("Use only the utterances that this list names.", "LIST")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sharded(Reading):
+    """Of the commands whose work a job array can share."""
+
     shard: str | None = option(
         None, "Do only the Kth of N parts, counted from 1.", metavar="K/N", recorded=False
     )
@@ -25,10 +29,10 @@ class Sharded(Reading):
     @property
     def shard_of(self) -> tuple[int, int]:
         """(K, N), which is (1, 1) for the whole."""
-        given = re.fullmatch(r"(\d{1,6})/(\d{1,6})", self.shard or "1/1")
-        if not given or not 1 <= int(given[1]) <= int(given[2]):
+        parts = re.fullmatch(r"(\d{1,6})/(\d{1,6})", self.shard or "1/1")
+        if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
             raise SvtoolError(f"--shard is K/N with K from 1 to N, such as 2/8; not {self.shard}.")
-        return int(given[1]), int(given[2])
+        return int(parts[1]), int(parts[2])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,17 +42,31 @@ class Training(Seeded, Reading, ClusterOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class AudioReading(AudioOptions, Reading):
+    """Of the commands that decode a data directory's audio."""
+
     max_skipped: float = option(
         0.05, "Fail if more than this fraction is unusable.", low=0, high=1, recorded=False
     )
 
 
 @dataclass(frozen=True, kw_only=True)
+class ShardedAudioReading(AudioReading, Sharded):
+    """Of the commands that write a row for each utterance of a data directory."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Augmenting(Seeded):
+    """Of the commands that make perturbed copies."""
+
     noise_folder: PathLike | None = input_file("Add these noises, not synthetic ones.", "DIR")
     rir_folder: PathLike | None = input_file(
         "Use these impulse responses, not synthetic rooms.", "DIR"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SystemTraining(Augmenting, AudioReading, Training):
+    """How `train` reads, perturbs and computes, whatever its plan."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +80,8 @@ class BackendTraining(Reading):
 
 @dataclass(frozen=True, kw_only=True)
 class ScoringOptions(MapSettings, Pruning, AudioReading):
+    """Of `score` and `classify`: the enrolments, and the normalisation."""
+
     enrol: PathLike | None = input_file("Take the enrolment side from here.", "ENROL.h5")
     enrol_map: PathLike | None = input_file("Lines of `model utterance ...`, as in spk2utt.")
     norm: str | None = option(
@@ -81,18 +101,22 @@ class ScoringOptions(MapSettings, Pruning, AudioReading):
     @property
     def cohorts(self) -> tuple[PathLike | None, PathLike | None]:
         """The Z and the T cohort, each None if the normalisation has no use for it."""
-        z, t = self.z_cohort or self.cohort, self.t_cohort or self.cohort
-        return None if self.norm == "t" else z, None if self.norm == "z" else t
+        z_cohort = None if self.norm == "t" else self.z_cohort or self.cohort
+        t_cohort = None if self.norm == "z" else self.t_cohort or self.cohort
+        return z_cohort, t_cohort
 
     def check(self) -> None:
         if not self.norm and any(self.cohorts):
             raise SvtoolError("A cohort is used only with --norm. Say which.")
-        if self.norm and sum(map(bool, self.cohorts)) < (1 if self.norm in ("z", "t") else 2):
+        enough = any(self.cohorts) if self.norm in ("z", "t") else all(self.cohorts)
+        if self.norm and not enough:
             raise SvtoolError(f"--norm {self.norm} needs --cohort.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class DurationOptions(Options):
+    """Of training and applying a calibration that follows the durations."""
+
     durations: tuple[PathLike, ...] = input_file(
         "Side information: an archive, or lines of `id seconds`; may be repeated.", default=()
     )

@@ -41,6 +41,11 @@ def holds_only_parts(folder: Path) -> bool:
     return bool(names) and all(name.endswith(".h5") for name in names)
 
 
+def is_data(path: PathLike) -> bool:
+    """Whether the path is a data directory or a folder of audio, rather than an archive."""
+    return Path(path).is_dir() and not holds_only_parts(Path(path))
+
+
 @contextmanager
 def running(
     output: PathLike | None, inputs: Sequence[PathLike], jobs: int | None

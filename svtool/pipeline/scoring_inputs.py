@@ -6,7 +6,6 @@ does not load SciPy.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Generic
 
 import numpy as np
@@ -19,7 +18,7 @@ from svtool.corpus.channels import EACH
 from svtool.corpus.ids import require_ids
 from svtool.paths import PathLike
 from svtool.pipeline.options import ScoringOptions
-from svtool.pipeline.running import holds_only_parts
+from svtool.pipeline.running import is_data
 from svtool.pipeline.subsets import open_subset
 
 if TYPE_CHECKING:
@@ -27,7 +26,8 @@ if TYPE_CHECKING:
     from svtool.models.gmm import Gmm
     from svtool.models.jfa import Jfa
     from svtool.models.statistics import Statistics
-    from svtool.system.fusion import System
+    from svtool.system.embeddings import Embeddings
+    from svtool.system.model import System
 
 # While an utterance is prepared and scored, memory holds about so many copies of each thing.
 VECTOR_COPIES = 10  # widened, transformed and squared
@@ -114,22 +114,34 @@ def frame_input(
     return ScoringInput(request.path, archive.utterances, archive.skipped, loader)
 
 
-def system_input(system_file: "ModelFile[System]", request: InputRequest) -> ScoringInput[Floats]:
+def system_input(
+    system_file: "ModelFile[System]", request: InputRequest
+) -> "ScoringInput[Embeddings]":
     """Opens a whole system's embeddings: an archive of them, or a folder of audio to embed."""
-    path = request.path
-    if not Path(path).is_dir() or holds_only_parts(Path(path)):
-        return vector_input(system_file, request)
+    if is_data(request.path):
+        return _embedded_audio(system_file.model, request)
 
+    from svtool.system.stored_embeddings import read_embeddings, require_embeddings_of
+
+    archive = open_subset(request.path, request.options.subset, "vectors")
+    require_embeddings_of(system_file, archive)
+    costs = np.full(len(archive), VECTOR_COPIES * archive.row_bytes)
+    loader = UtteranceLoader(lambda rows: read_embeddings(system_file.model, archive[rows]), costs)
+    return ScoringInput(request.path, archive.utterances, archive.skipped, loader)
+
+
+def _embedded_audio(system: "System", request: InputRequest) -> "ScoringInput[Embeddings]":
     from svtool.pipeline.embedding import embed_utterances
-    from svtool.pipeline.extraction import chosen_utterances
+    from svtool.pipeline.recordings import chosen_utterances
 
-    options = request.options
+    path, options = request.path, request.options
     utterances = chosen_utterances(path, options)
     # With --channel each, the ids that trials use are known only once the audio is read.
     if request.needed_ids is not None and options.channel != EACH:
         ids = [utterance.id for utterance in utterances]
         rows = np.unique(require_ids(request.needed_ids, "the trials", ids, path))
         utterances = [utterances[row] for row in rows]
-    table, embeddings, skipped = embed_utterances(system_file.model, utterances, path, options)
-    costs = np.full(len(table), VECTOR_COPIES * embeddings[0].nbytes)
-    return ScoringInput(path, table, skipped, UtteranceLoader(lambda rows: embeddings[rows], costs))
+    heard = embed_utterances(system, utterances, path, options)
+    costs = np.full(len(heard.table), VECTOR_COPIES * heard.embeddings.vectors[0].nbytes)
+    loader = UtteranceLoader(lambda rows: heard.embeddings[rows], costs)
+    return ScoringInput(path, heard.table, heard.skipped, loader)

@@ -17,7 +17,7 @@ from svtool.errors import SvtoolError, UnusableAudio
 from svtool.frontend.features import Frontend
 from svtool.frontend.options import FrontendOptions
 from svtool.paths import PathLike
-from svtool.pipeline.extraction import map_recordings, with_channel
+from svtool.pipeline.recordings import map_recordings, with_channel
 
 # Enough of a front end to find the voiced frames.
 PROBE = FrontendOptions(num_mel_bins=3, num_ceps=1, delta_order=0, cmn="none", frame_shift=25)

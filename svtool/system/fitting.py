@@ -1,148 +1,170 @@
-"""From each member's i-vectors to a system's back ends and calibration."""
+"""From each member's vectors to a system's scorers and calibration."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svtool.archives.utterances import Utterances
 from svtool.arrays import Flags, Floats, Ints, keyed_random
 from svtool.backend.calibration import Calibration, train_calibration
+from svtool.backend.cosine import Cosine
 from svtool.backend.options import PldaSettings
-from svtool.backend.plda import Plda
 from svtool.backend.plda_training import fit_plda
 from svtool.backend.scatter import LabelledVectors, Scatter
-from svtool.backend.transforms import train_chain
-from svtool.corpus.data import Utterance
-from svtool.frontend.options import FrontendOptions
-from svtool.models.tvm import Tvm
-from svtool.system import design
-from svtool.system.fusion import Member, System
+from svtool.backend.transforms import Chain, train_chain
+from svtool.backend.vector_scorers import VectorScorer
+from svtool.embedders.embedder import Embedder
+from svtool.evaluation.detection import Roc
+from svtool.system.embeddings import Embeddings
+from svtool.system.examples import Examples
 from svtool.system.holdout import held_out_trials, spread_over_sessions
+from svtool.system.model import Member, System, side_information
+from svtool.system.plan import CalibrationSettings, Plan, ScorerPlan
 
-TESTED_PER_SPEAKER = 20
-CALIBRATION_PENALTY = 1e-4
 UNCALIBRATED = Calibration(np.zeros((1, 1)), np.zeros((2, 0)), np.zeros(2))
 
 
 @dataclass(frozen=True)
-class Examples:
-    """What a system is trained on: recordings, pieces of long ones, and perturbed copies."""
+class Embedded:
+    """A member that has no scorers yet, with its vector of every example: (examples, dimension)."""
 
-    table: Utterances
-    perturbed: Flags
-    recordings: dict[str, Utterance]  # by source
-
-    def originals(self) -> list[Utterance]:
-        """The examples that were not perturbed, each with its gender and session."""
-        table, found = self.table[np.flatnonzero(~self.perturbed)], []
-        for name, speaker, source in zip(table.ids, table.speakers, table.sources, strict=True):
-            # With --channel each, a source is a listed id and a side.
-            known = self.recordings.get(source) or self.recordings[source.rpartition("-")[0]]
-            found.append(Utterance(name, speaker, known.audio, known.gender, known.session))
-        return found
+    embedder: Embedder
+    transforms: Chain
+    vectors: Floats
 
 
-def _backend(vectors: Floats, speakers: np.ndarray, options: PldaSettings) -> Plda:
-    plda = fit_plda(*train_chain(LabelledVectors.of(vectors, speakers), options), options)
-    assert isinstance(plda, Plda)
-    return plda
+def _scorer(plan: ScorerPlan, vectors: Floats, examples: Examples, rows: Ints) -> VectorScorer:
+    if not plan.with_perturbed:
+        rows = rows[~examples.is_augmented[rows]]
+    data = LabelledVectors.of(vectors[rows], examples.table.speakers[rows])
+    chain, transformed = train_chain(data, plan.settings)
+    if isinstance(plan.settings, PldaSettings):
+        return fit_plda(chain, transformed, plan.settings)
+    return Cosine(chain)
 
 
-def _degradation(vectors: Floats, perturbed: Flags) -> Floats:
-    """The linear discriminant between the perturbed copies and the recordings as they are."""
-    scatter = Scatter.of(LabelledVectors.of(vectors, perturbed))
-    means = scatter.sums / scatter.counts[:, None]
-    direction = np.linalg.solve(scatter.shrunk(scatter.within, None)[0], means[1] - means[0])
-    lifted = scatter.lift(direction)
-    return np.append(lifted, -lifted @ scatter.mean - direction @ means.mean(axis=0))
+def _degradation(vectors: Floats, is_augmented: Flags) -> Floats:
+    """The linear discriminant of perturbed copies from recordings, as weights of [vector, 1]."""
+    scatter = Scatter.of(LabelledVectors.of(vectors, is_augmented))
+    recorded, perturbed = scatter.sums / scatter.counts[:, None]
+    within, _ = scatter.shrunk(scatter.within, None)
+    direction = np.linalg.solve(within, perturbed - recorded)
+    weights = scatter.lift(direction)
+    return np.append(weights, -weights @ scatter.mean - direction @ (recorded + perturbed) / 2)
 
 
-def assemble(
-    frontends: Sequence[FrontendOptions],
-    extractors: Sequence[Tvm],
-    vectors: Sequence[Floats],
-    examples: Examples,
-    rows: Ints,
-) -> System:
-    """An uncalibrated system from these rows. One PLDA knows only clean speech, the other all of it."""
-    speakers, clean = examples.table.speakers, rows[~examples.perturbed[rows]]
+def assemble(embedded: Sequence[Embedded], examples: Examples, rows: Ints, plan: Plan) -> System:
+    """An uncalibrated system whose scorers are trained on these rows of the examples."""
     members = tuple(
         Member(
-            frontend,
-            extractor,
-            tuple(
-                _backend(own[r], speakers[r], options)
-                for r, options in zip((clean, rows), design.BACKENDS, strict=True)
-            ),
+            member.embedder,
+            member.transforms,
+            member.vectors.shape[1],
+            tuple(_scorer(scorer, member.vectors, examples, rows) for scorer in plan.scorers),
         )
-        for frontend, extractor, own in zip(frontends, extractors, vectors, strict=True)
+        for member in embedded
     )
-    return System(
-        members,
-        _degradation(np.hstack(vectors)[rows], examples.perturbed[rows]),
-        np.ones((len(members), 2)),
-        UNCALIBRATED,
-    )
+    vectors = np.hstack([member.vectors[rows] for member in embedded])
+    degradation = _degradation(vectors, examples.is_augmented[rows])
+    scales = np.ones((len(members), len(plan.scorers)))
+    return System(members, degradation, scales, UNCALIBRATED, plan.text)
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Held-out trials, ready for calibration."""
+class HeldOutScores:
+    """Trials of speakers whom the scorers have not heard, ready for calibration.
 
-    scores: Floats
+    Attributes:
+        raw_scores: (trials, members, scorers).
+        side: The side information: (trials, 3).
+        perturbed_sides: Of each trial: 0, 1 or 2.
+    """
+
+    raw_scores: Floats
     side: Floats
     targets: Flags
-    perturbed_sides: Ints  # of each trial: 0, 1 or 2
+    perturbed_sides: Ints
 
     @classmethod
-    def join(cls, parts: Sequence["Evidence"]) -> "Evidence":
+    def join(cls, parts: Sequence["HeldOutScores"]) -> "HeldOutScores":
+        """The trials of them all."""
         return cls(
-            *map(
-                np.concatenate,
-                zip(
-                    *((p.scores, p.side, p.targets, p.perturbed_sides) for p in parts), strict=True
-                ),
-            )
+            np.concatenate([part.raw_scores for part in parts]),
+            np.concatenate([part.side for part in parts]),
+            np.concatenate([part.targets for part in parts]),
+            np.concatenate([part.perturbed_sides for part in parts]),
         )
 
 
-def held_out_evidence(
-    system: System, vectors: Sequence[Floats], examples: Examples, speakers: set[str], seed: int
-) -> Evidence:
-    """Each trial three times: as recorded, with one side perturbed, and with both."""
-    table, rng = examples.table, keyed_random(seed, "evidence")
-    copies: dict[str, list[int]] = {}
-    for row in np.flatnonzero(
-        examples.perturbed & (table.speakers == table.source_speakers)
-    ).tolist():
-        copies.setdefault(table.sources[row], []).append(row)
+def score_held_out(
+    system: System,
+    embeddings: Embeddings,
+    examples: Examples,
+    speakers: set[str],
+    settings: CalibrationSettings,
+    seed: int,
+) -> HeldOutScores:
+    """Scores each trial among these speakers as recorded, with one side perturbed, and with both.
+
+    Args:
+        system: Trained without the speakers.
+        embeddings: That system's, of every example.
+    """
+    table = examples.table
+    copies = defaultdict(list)  # at the recording's own speed, and so of its own speaker
+    for row in np.flatnonzero(examples.is_augmented & (table.speakers == table.source_speakers)):
+        copies[table.sources[row]].append(row)
     row_of = {name: row for row, name in enumerate(table.ids)}
     usable = [
-        u
-        for u in examples.originals()
-        if u.speaker in speakers and table.sources[row_of[u.id]] in copies
+        original
+        for original in examples.originals()
+        if original.speaker in speakers and table.sources[row_of[original.id]] in copies
     ]
-    tested = spread_over_sessions(usable, TESTED_PER_SPEAKER)
-    trials, clean = held_out_trials(tested), [row_of[u.id] for u in tested]
-    rows = np.array(clean + [rng.choice(copies[table.sources[row]]) for row in clean])
-    embeddings = np.column_stack([*(own[rows] for own in vectors), table.durations[rows]])
-    sides = system.enrol(embeddings, np.ones(len(rows), int)), system.test(embeddings)
+    tested = spread_over_sessions(usable, settings.tested_per_speaker)
+    trials = held_out_trials(tested)
     assert trials.targets is not None
+
+    rng = keyed_random(seed, "evidence")
+    recorded = [row_of[utterance.id] for utterance in tested]
+    perturbed = [rng.choice(copies[table.sources[row]]) for row in recorded]
+    both = embeddings[np.array(recorded + perturbed)]
+    enrol, test = system.enrol(both, np.ones(len(both), int)), system.test(both)
     parts = []
-    for first, second in ((0, 0), (0, 1), (1, 1)):
-        found = system.evidence(
-            *sides, trials.enrol + first * len(clean), trials.test + second * len(clean)
+    for perturbed_sides in range(3):
+        models = trials.enrol + (len(recorded) if perturbed_sides == 2 else 0)
+        tests = trials.test + (len(recorded) if perturbed_sides else 0)
+        parts.append(
+            HeldOutScores(
+                system.raw_scores(enrol, test, models, tests),
+                side_information(enrol, test, models, tests),
+                trials.targets,
+                np.full(len(trials), perturbed_sides),
+            )
         )
-        parts.append(Evidence(*found, trials.targets, np.full(len(trials), first + second)))
-    return Evidence.join(parts)
+    return HeldOutScores.join(parts)
 
 
-def calibrated(system: System, evidence: Evidence) -> System:
-    """Members weigh equally: a few dozen speakers are too few to learn a weight for each."""
-    scales = 1 / evidence.scores.std(axis=0)
-    summed = (evidence.scores * scales).sum(axis=1)
+def calibrated(system: System, held_out: HeldOutScores, settings: CalibrationSettings) -> System:
+    """The system with its calibration.
+
+    Members weigh equally: a few dozen speakers are too few to learn a weight for each.
+    """
+    scales = 1 / held_out.raw_scores.std(axis=0)
+    summed = (held_out.raw_scores * scales).sum(axis=1)
     calibration = train_calibration(
-        summed, evidence.targets, evidence.side, penalty=CALIBRATION_PENALTY
+        summed, held_out.targets, held_out.side, penalty=settings.penalty
     )
     return replace(system, scales=scales, calibration=calibration)
+
+
+def expected_errors(system: System, held_out: HeldOutScores) -> dict[str, float]:
+    """The EER and Cllr of the held-out trials, as recorded and with both sides perturbed."""
+    llrs = system.fuse(held_out.raw_scores, held_out.side)
+    errors = {}
+    for suffix, perturbed_sides in (("", 0), ("_if_degraded", 2)):
+        chosen = held_out.perturbed_sides == perturbed_sides
+        roc = Roc.of(llrs[chosen], held_out.targets[chosen])
+        errors[f"expected_eer{suffix}"] = roc.eer
+        errors[f"expected_cllr{suffix}"] = roc.cllr
+    return errors

@@ -8,6 +8,8 @@ from svtool.options import Options, option
 
 @dataclass(frozen=True, kw_only=True)
 class ChannelChoice(Options):
+    """Of the commands that take single recordings."""
+
     channel: str | None = option(
         None, "Of recordings that name none: 1, 2, A, B, ... or mix.", metavar="WHICH"
     )
@@ -15,6 +17,8 @@ class ChannelChoice(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Decision(OperatingPoint, ChannelChoice):
+    """Options of `verify`: the prior and the costs at which it decides."""
+
     p_target: float | None = option(
         None,
         "Prior that the speakers are the same. Default: 0.5, or that of --costs.",
@@ -28,6 +32,8 @@ class Decision(OperatingPoint, ChannelChoice):
 
 @dataclass(frozen=True, kw_only=True)
 class Identifying(ChannelChoice):
+    """Options of `identify`."""
+
     top: int = option(3, "Matches to list.", low=1)
     p_known: float = option(
         0.5, "Prior that the speaker is in the gallery; 1 for a closed set.", low=1e-12, high=1

@@ -38,6 +38,7 @@ make-trials few trials --same-session
 score vectors.h5 trials scores.h5 --model plda.h5
 train-calibration scores.h5 trials calibration.h5 --durations vectors.h5
 train voices/train system.h5 --components 1 --rank 2 --augment 1
+enrol system.h5 few gallery.h5
 """
 USING = f"""
 extract-mfcc few new.h5 {FRONTEND}
@@ -74,6 +75,23 @@ def test_released_files_give_their_scores(tmp_path, monkeypatch, version):
     assert found.keys() == expected.keys()
     for name, values in expected.items():
         assert_allclose(found[name], values, rtol=1e-2, atol=1e-2, err_msg=name)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_released_gallery_serves_as_a_new_one_and_is_added_to(tmp_path, monkeypatch, version):
+    monkeypatch.chdir(shutil.copytree(RELEASED / str(version), tmp_path / "files"))
+    run([*MAKING.strip().splitlines()[:2], "enrol system.h5 few fresh.h5"])
+    stranger = "voices/wav/voice00-00.wav"
+    for addition in ([], [stranger, "--speaker", "new"]):
+        answers = []
+        for gallery in ("gallery.h5", "fresh.h5"):
+            svtool("enrol", "system.h5", *addition, gallery)
+            matches = svtool("identify", "system.h5", gallery, stranger, "--top", 9, "--json")[
+                "matches"
+            ]
+            answers.append({match["speaker"]: match["llr"] for match in matches})
+        assert answers[0] == pytest.approx(answers[1], abs=1e-2)
+    assert len(answers[0]) == 4
 
 
 if __name__ == "__main__":

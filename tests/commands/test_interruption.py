@@ -97,6 +97,7 @@ SWEEP_RESULTS = "gsv-plda-beta1\teval\teer\t0.1\ngsv-plda-beta1\teval\ttrials\t9
 # `trained` stands for that file. Where the written file is in a folder, the output is the folder.
 WRITERS = {
     "train": ("train --augment=1 --rank=4 --components=2", "out.h5"),
+    "copy-plan": ("", "new.toml"),
     "adapt": ("system/system.h5 eval", "out.h5"),
     "enrol": ("system/system.h5 wav/voice02-00.wav --speaker=a", "new.h5"),
     "extract-mfcc": ("eval", "out.h5"),
@@ -154,7 +155,8 @@ def test_once_in_every_command_that_writes(trained, system, tmp_path, monkeypatc
     svtool(name, *arguments, f"unbroken/{output}")
 
     written = tmp_path / written_name
-    has_old_output = name != "enrol"  # which would read it, as the gallery to add to
+    # enrol would read it, as the gallery to add to, and copy-plan would refuse to replace it.
+    has_old_output = name not in ("enrol", "copy-plan")
     if has_old_output:
         write(written, "old")
     failures = [(partial(limit_file_size, 10), COULD_NOT_WRITE), (kill_at_first_rename, KILLED)]

@@ -37,6 +37,15 @@ def test_gain_normalisation_removes_the_gain_and_nothing_else(energy):
     np.testing.assert_array_equal(normalised[:, 1:], features(cmn="none", use_energy=energy)[:, 1:])
 
 
+@pytest.mark.parametrize("energy", [True, False])
+def test_gain_normalisation_of_bands_keeps_the_shape_of_the_spectrum(energy):
+    bands = {"features": "fbank", "use_energy": energy, "delta_order": 0}
+    normalised = features(cmn="gain", **bands)
+    np.testing.assert_allclose(features(NOISE / 8, cmn="gain", **bands), normalised, atol=1e-3)
+    raw = features(cmn="none", **bands)
+    np.testing.assert_allclose(np.diff(normalised[:, 1:]), np.diff(raw[:, 1:]), atol=1e-4)
+
+
 def test_warping_gives_the_normal_quantile_of_each_rank():
     raw, expected = features(cmn="none"), []
     for t, frame in enumerate(raw):
@@ -79,6 +88,7 @@ def test_noise_in_long_pauses_is_not_voiced(speech):
         ({"sample_frequency": 8000, "high_freq": 7600}, "--high-freq"),
         ({"num_mel_bins": 400}, "--num-mel-bins"),
         ({"cmn": "none", "norm_vars": True}, "--norm-vars"),
+        ({"features": "fbank", "num_ceps": 13}, "--num-ceps has no meaning"),
     ],
 )
 def test_impossible_options_are_named(options, named):

@@ -63,6 +63,18 @@ def test_options_mean_what_they_mean_in_kaldi(data, given):
     assert_same(features(data / "ours.h5"), dict(kaldiio.load_ark(str(data / "mfcc"))), 2e-2)
 
 
+@pytest.mark.parametrize(
+    "given",
+    ["", "--use-energy=true", "--window-type=hamming --snip-edges=false --sample-frequency=16000"],
+)
+def test_fbank_is_kaldis(data, given):
+    options = [*given.split(), "--num-mel-bins=80", "--high-freq=0"]
+    process("compute-fbank-feats", "--dither=0", *options, "scp:wav.scp", "ark:fbank", cwd=data)
+    static = "--delta-order=0", "--vad=none", "--cmn=none"
+    svtool("extract-mfcc", data, data / "ours.h5", "--features=fbank", *options, *static)
+    assert_same(features(data / "ours.h5"), dict(kaldiio.load_ark(str(data / "fbank"))), 5e-3)
+
+
 def test_the_librosa_bank_gives_librosas_mfccs(speech):
     samples = speech.astype(np.float32) / 32768
     plain = {

@@ -14,6 +14,7 @@ from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance
 from svtool.corpus.sessions import with_sessions
 from svtool.pipeline import members
+from svtool.system.gallery import locked
 from tests.support import SVTOOL, dataset, refusal, save, scores, svtool, write
 
 
@@ -111,10 +112,8 @@ def test_a_gallery_is_added_to_replaced_in_and_removed_from(system, wav, tmp_pat
 
 def test_enrolments_at_the_same_moment_lose_nobody(system, wav, tmp_path):
     """The test holds the lock until both are waiting for it, so they do meet."""
-    from svtool.pipeline.decisions import _locked
-
     gallery = tmp_path / "gallery.h5"
-    with _locked(gallery):
+    with locked(gallery):
         runs = [
             subprocess.Popen([*SVTOOL, "enrol", system, wav(v, 0), gallery, f"--speaker={v}"])
             for v in (2, 5)
@@ -196,13 +195,13 @@ def test_long_telephone_recordings_are_cut_and_no_held_out_speaker_is_trained_on
                 soxr.resample(np.tile(samples, 1 + 7 * session), 2, 1),
                 8000,
             )
-    subsets, train_tvm = [], members.train_tvm
+    subsets, write_tvm = [], members.write_tvm
 
     def watched(*arguments):
-        subsets.append(arguments[3].subset.read_text().split())
-        train_tvm(*arguments)
+        subsets.append(arguments[4].subset.read_text().split())
+        write_tvm(*arguments)
 
-    monkeypatch.setattr(members, "train_tvm", watched)
+    monkeypatch.setattr(members, "write_tvm", watched)
     found = svtool(
         "train", tmp_path / "data", tmp_path / "system.h5", "--augment", 2, "--rank", 10, "--json"
     )
@@ -211,7 +210,7 @@ def test_long_telephone_recordings_are_cut_and_no_held_out_speaker_is_trained_on
         1
     ] & heard[2]
     assert found["held_out_speakers"] == 12 and "0/1/call@0003" in subsets[-1]
-    assert package.load(tmp_path / "system.h5").system.members[0].frontend.sample_frequency == 8000
+    assert package.load(tmp_path / "system.h5").system.frontends.rate == 8000
 
 
 def test_sessions_are_guessed_from_names_if_enough_speakers_have_two():

@@ -1,0 +1,1 @@
+"""From a recording's features to one vector."""

@@ -1,0 +1,39 @@
+"""The recordings that `enrol` is given, as rows of a gallery."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from svtool.archives.utterances import UtteranceRow, Utterances
+from svtool.errors import SvtoolError, examples
+from svtool.paths import PathLike
+from svtool.pipeline.embedding import embed_utterances
+from svtool.pipeline.options import AudioReading
+from svtool.pipeline.recordings import chosen_utterances
+from svtool.system.gallery import Gallery
+from svtool.system.recogniser import Recogniser
+
+
+def recordings_to_enrol(
+    recogniser: Recogniser, source: PathLike, speaker: str | None, options: AudioReading
+) -> Gallery:
+    """Embeds one audio file, or every utterance of a data directory.
+
+    Args:
+        speaker: Whose they are. A data directory's own labels serve if this is None.
+    """
+    if Path(source).is_dir():
+        listed = chosen_utterances(source, options)
+        utterances = [replace(each, speaker=speaker or each.speaker) for each in listed]
+        unlabelled = [each.id for each in utterances if not each.speaker]
+        if unlabelled:
+            raise SvtoolError(
+                f"{source} gives no speaker for {examples(unlabelled)}. Name one with --speaker."
+            )
+        heard = embed_utterances(recogniser.system, utterances, source, options)
+        return Gallery(heard.table, heard.embeddings)
+    if not speaker:
+        raise SvtoolError(f"Say whose {source} is, with --speaker NAME.")
+    embeddings, (facts,) = recogniser.hear([source], options.channel)
+    row = UtteranceRow("", speaker, facts.speech_seconds, os.fspath(source), speaker)
+    return Gallery(Utterances.of_rows([row]), embeddings)

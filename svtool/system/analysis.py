@@ -1,0 +1,44 @@
+"""Running several front ends on one recording."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from svtool.arrays import Floats
+from svtool.corpus.signal import Signal
+from svtool.frontend.features import Frontend
+from svtool.frontend.options import FrontendOptions
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What the front ends made of one recording.
+
+    Attributes:
+        features: Each front end's: (voiced frames, its dimension).
+        speech_seconds: The net speech, as the first front end found it.
+    """
+
+    features: Sequence[Floats]
+    speech_seconds: float
+
+
+class Frontends:
+    """The front ends of a system's members, or the one of a single stage.
+
+    Attributes:
+        rate: The highest sample rate among them, at which audio is read.
+        top_frequency: The highest frequency that any of them uses, in Hz.
+    """
+
+    def __init__(self, options: Iterable[FrontendOptions]) -> None:
+        self._frontends = [Frontend(each) for each in options]
+        self.rate = max(frontend.options.sample_frequency for frontend in self._frontends)
+        self.top_frequency = max(frontend.options.top_frequency for frontend in self._frontends)
+
+    def analyse(self, signal: Signal) -> Analysis:
+        """Raises `UnusableAudio` if any front end finds no voiced frame."""
+        features = [
+            frontend(signal.blocks(frontend.options.sample_frequency))
+            for frontend in self._frontends
+        ]
+        return Analysis(features, self._frontends[0].seconds(features[0]))

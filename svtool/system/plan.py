@@ -1,0 +1,216 @@
+"""The plan that `svtool train` follows. conf/system.toml is the default, and explains each part."""
+
+import tomllib
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from svtool.backend.options import PldaSettings, TransformSettings
+from svtool.embedders.options import VectorSettings
+from svtool.errors import SvtoolError
+from svtool.frontend.options import FrontendOptions
+from svtool.models.gmm import Gmm
+from svtool.models.kinds import AligningModel, kind_name
+from svtool.models.mfa import Mfa
+from svtool.models.options import MfaSettings, TvmSettings, UbmSettings
+from svtool.models.tvm import Tvm
+from svtool.options import Options, option
+from svtool.paths import INSTALLED, PathLike
+from svtool.system.tables import Table
+from svtool.text import read_chunks
+
+DEFAULT_PLAN = INSTALLED / "conf" / "system.toml"
+WIDE_BAND_RATE = 16000
+TOP_OF_BAND = 0.475  # of the sample rate: resamplers have begun to cut above it
+MODEL_CLASSES: dict[str, type[AligningModel]] = {"tvm": Tvm, "mfa": Mfa, "ubm": Gmm}
+MEMBER_STAGES = ("extract_mfcc", "train_ubm", "train_tvm", "train_mfa", "extract_vectors")
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What a plan leaves to the data, or to the command line.
+
+    Attributes:
+        components: Of a UBM, before a member's factor.
+        rank: Of a TVM, before a member's factor.
+        copies: Perturbed copies of a recording.
+        sample_rate: Of the members' front ends.
+    """
+
+    components: int
+    rank: int
+    copies: int
+    sample_rate: int
+
+    @classmethod
+    def for_data(cls, hours: float, recordings: int, sample_rate: int) -> "Sizes":
+        """The sizes that suit so much audio."""
+        components = 2 ** int(np.clip(np.log2(24 * np.sqrt(hours)), 4, 9))
+        examples = max(recordings, hours * 3600 / 20)  # long recordings are cut into several
+        rank = int(np.clip(examples / 8, 30, 200))
+        return cls(components, rank, 6 if hours < 100 else 3, sample_rate)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExampleSettings(Options):
+    """The plan's [examples]: what the members are trained on."""
+
+    perturbed_per_speaker: int = option(20, "Recordings that get perturbed copies.", low=2)
+    longest_seconds: float = option(40.0, "Longer speech is cut into pieces.", low=1)
+    shortest_piece: float = option(3.0, "In seconds.", low=0.5)
+    longest_piece: float = option(30.0, "In seconds.", low=0.5)
+    ubm_seconds_per_component: float = option(10.0, "Of audio for the UBMs.", low=0.1)
+    longest_vector: int = option(400, "Longer supervectors are shortened by PCA.", low=2)
+
+    def check(self) -> None:
+        if not self.shortest_piece <= self.longest_piece <= self.longest_seconds:
+            raise SvtoolError("shortest-piece, longest-piece and longest-seconds must rise.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrationSettings(Options):
+    """The plan's [calibration]: which speakers are held out, and how their scores are fitted."""
+
+    folds: int = option(3, "Into which the speakers are dealt.", low=2, high=6)
+    enough_speakers: int = option(100, "For one fold to do.", low=2)
+    tested_per_speaker: int = option(20, "Recordings in the held-out trials.", low=2)
+    penalty: float = option(1e-4, "On the squared weights.", low=1e-12)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _MemberKeys(Options):
+    name: str = option("", "For the log.")
+    model: str = option("tvm", "What gives the vector.", choices=MODEL_CLASSES)
+    components_factor: float = option(1.0, "Times the data's components.", low=1e-3)
+    rank_factor: float = option(1.0, "Times the data's rank.", low=1e-3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ScorerKeys(Options):
+    examples: str = option("all", "What it is trained on.", choices=("recorded", "all"))
+
+
+@dataclass(frozen=True)
+class MemberPlan:
+    """The settings of each stage that trains one member.
+
+    Attributes:
+        model: What is trained on top of the UBM, if anything.
+        vectors: With the kind named.
+    """
+
+    name: str
+    frontend: FrontendOptions
+    ubm: UbmSettings
+    model: TvmSettings | MfaSettings | None
+    vectors: VectorSettings
+
+
+@dataclass(frozen=True)
+class ScorerPlan:
+    """A back end that every member gets: PLDA, or cosine scoring after some transforms."""
+
+    settings: PldaSettings | TransformSettings
+    with_perturbed: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A plan, read for data of some size.
+
+    Attributes:
+        text: The file, which the system keeps.
+        extractor_vectors: The vector to take from a model that the user gives.
+    """
+
+    text: str
+    sizes: Sizes
+    examples: ExampleSettings
+    calibration: CalibrationSettings
+    scorers: tuple[ScorerPlan, ...]
+    extractor_vectors: VectorSettings
+    members: tuple[MemberPlan, ...]
+
+
+def read_plan_text(path: PathLike | None) -> str:
+    """The text of a plan, or of the default one."""
+    return "".join(text for _, text in read_chunks(path or DEFAULT_PLAN))
+
+
+def read_plan(path: PathLike | None, sizes: Sizes) -> Plan:
+    """Reads a plan, or the default one, and refuses any key or value that it could not follow."""
+    text = read_plan_text(path)
+    where = str(path or DEFAULT_PLAN)
+    try:
+        plan = Table.of(tomllib.loads(text), where)
+    except tomllib.TOMLDecodeError as error:
+        raise SvtoolError(f"{where} is not TOML: {error}.") from None
+    plan.require_only(
+        (
+            "examples",
+            "calibration",
+            "scorer",
+            "extractor",
+            "every_member",
+            "wide_band",
+            "narrow_band",
+        )
+    )
+    plan.table("extractor").require_only(["extract_vectors"])
+    if not plan.tables("scorer"):
+        raise SvtoolError(f"{where} has no [[scorer]].")
+    band = "wide_band" if sizes.sample_rate >= WIDE_BAND_RATE else "narrow_band"
+    shared = plan.table("every_member")
+    return Plan(
+        text,
+        sizes,
+        plan.table("examples").settings(ExampleSettings),
+        plan.table("calibration").settings(CalibrationSettings),
+        tuple(map(_scorer, plan.tables("scorer"))),
+        plan.table("extractor").table("extract_vectors").settings(VectorSettings),
+        tuple(_member(table, shared, sizes) for table in plan.tables(band)),
+    )
+
+
+def _scorer(table: Table) -> ScorerPlan:
+    keys = table.without(["train_plda", "train_cosine"]).settings(_ScorerKeys)
+    if ("train_plda" in table) == ("train_cosine" in table):
+        raise SvtoolError(f"{table.where} needs either a train-plda or a train-cosine table.")
+    settings: TransformSettings
+    if "train_plda" in table:
+        settings = table.table("train_plda").settings(PldaSettings)
+    else:
+        settings = table.table("train_cosine").settings(TransformSettings)
+    return ScorerPlan(settings, with_perturbed=keys.examples == "all")
+
+
+def _member(table: Table, shared: Table, sizes: Sizes) -> MemberPlan:
+    def stage(name: str) -> Table:
+        return table.table(name).over(shared.table(name))
+
+    keys = table.over(shared).without(MEMBER_STAGES).settings(_MemberKeys)
+    for model_name in ("tvm", "mfa"):
+        if f"train_{model_name}" in table and keys.model != model_name:
+            raise SvtoolError(f'{table.where}: train-{model_name} needs model = "{model_name}".')
+    frontend = stage("extract_mfcc").settings(FrontendOptions, sample_frequency=sizes.sample_rate)
+    if "high_freq" not in stage("extract_mfcc"):
+        frontend = replace(frontend, high_freq=TOP_OF_BAND * frontend.sample_frequency)
+    components = max(1, int(sizes.components * keys.components_factor))
+    model: TvmSettings | MfaSettings | None = None
+    if keys.model == "tvm":
+        rank = max(2, int(sizes.rank * keys.rank_factor))
+        model = stage("train_tvm").settings(TvmSettings, rank=rank)
+    elif keys.model == "mfa":
+        model = stage("train_mfa").settings(MfaSettings)
+    vectors = stage("extract_vectors").settings(VectorSettings)
+    try:
+        vectors = replace(vectors, kind=kind_name(MODEL_CLASSES[keys.model], vectors))
+    except SvtoolError as error:
+        raise SvtoolError(f"{table.where}: {error}") from None
+    return MemberPlan(
+        keys.name or keys.model,
+        frontend,
+        stage("train_ubm").settings(UbmSettings, components=components),
+        model,
+        vectors,
+    )
