@@ -19,8 +19,7 @@ class TrainOptions(SystemTraining):
         "What to build. `copy-plan` writes the default.", "PLAN.toml"
     )
     extractor: tuple[PathLike, ...] = input_file(
-        "A trained UBM, TVM or MFA, in place of the plan's members; may be repeated. Train it on "
-        "other speakers than DATA's, or the ratios will be too confident.",
+        "A trained UBM, TVM or MFA, in place of the plan's members; may be repeated.",
         default=(),
     )
     augment: int | None = option(
@@ -95,7 +94,7 @@ def train(
     inputs = [recordings.fingerprint, plan.text, *(file.header.fingerprint for file in extractors)]
     with workspace(system, options, [], *inputs) as work:
         trainer = SystemTrainer(recordings, plan, options, work)
-        model, result = trainer.train([file.model for file in extractors])
+        model, result = trainer.train(options.extractor)
         if not extractors:
             result |= {"components": sizes.components, "rank": sizes.rank}
         result["copies"] = sizes.copies

@@ -4,16 +4,18 @@ The examples' features would be too large to store. So each member keeps a summa
 pass over the audio: statistics if its extractor is still to be trained, and else vectors.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from svtool.archives.hdf5 import Header
-from svtool.archives.model_kinds import UBM
-from svtool.archives.models import ModelFile, load_model
+from svtool.archives.heard import may_have_heard
+from svtool.archives.model_kinds import TVM, UBM
+from svtool.archives.models import ModelFile, load_model, save_model
 from svtool.archives.reader import open_archive
 from svtool.archives.statistics import append_statistics
 from svtool.archives.utterances import Utterances
@@ -26,6 +28,7 @@ from svtool.corpus import lists
 from svtool.embedders.embedder import Embedder
 from svtool.embedders.files import open_embedder
 from svtool.embedders.gmm import GmmEmbedder
+from svtool.embedders.options import VectorSettings
 from svtool.frontend.options import FrontendOptions
 from svtool.models.alignment import collect_statistics
 from svtool.models.gmm import Gmm
@@ -33,6 +36,7 @@ from svtool.models.kinds import KINDS, kind_name
 from svtool.models.options import MfaSettings, TvmSettings
 from svtool.models.tvm import Tvm
 from svtool.output import write_text
+from svtool.paths import PathLike
 from svtool.pipeline.mfa_training import write_mfa
 from svtool.pipeline.options import Sharded, Training
 from svtool.pipeline.tvm_training import write_tvm
@@ -40,6 +44,10 @@ from svtool.pipeline.ubm_training import write_ubm
 from svtool.pipeline.vectors import write_vectors
 from svtool.system.fitting import Embedded
 from svtool.system.plan import MemberPlan
+
+log = logging.getLogger(__name__)
+
+FINAL = "final"  # the name of the fit on all speakers
 
 
 class MemberTraining(Protocol):
@@ -90,17 +98,16 @@ class TvmMember:
 
     Attributes:
         folder: Holds its models. One that a killed run finished is kept.
+        final: The user's own TVM, if the folds' models only stand in for it.
     """
 
-    plan: MemberPlan
+    frontend: FrontendOptions
     settings: TvmSettings
+    vectors: VectorSettings
     ubm: ModelFile[Gmm]
     folder: Path
     run: Training
-
-    @property
-    def frontend(self) -> FrontendOptions:
-        return self.plan.frontend
+    final: Path | None = None
 
     @property
     def summary_header(self) -> Header:
@@ -109,14 +116,16 @@ class TvmMember:
     def summarise(
         self, writer: ArchiveWriter, table: Utterances, features: Sequence[Floats]
     ) -> None:
-        kind = KINDS[kind_name(Tvm, self.plan.vectors)]
+        kind = KINDS[kind_name(Tvm, self.vectors)]
         second_order = self.settings.update_variances or kind.second_order
-        prune = self.plan.vectors.prune
+        prune = self.vectors.prune
         stats = collect_statistics(self.ubm.model, features, table.durations, prune, second_order)
         append_statistics(writer, table, stats)
 
     def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
         tvm = self.folder / f"tvm-{name}.h5"
+        if self.final and name == FINAL:
+            tvm = self.final
         if not tvm.exists():
             subset = summary.with_suffix(".subset")
             write_text(subset, lists.format_rows(open_archive(summary).utterances.ids[rows, None]))
@@ -124,8 +133,8 @@ class TvmMember:
                 self.ubm.path, summary, tvm, self.settings, self.run.part(Training, subset=subset)
             )
         vectors = summary.with_suffix(".vectors.h5")
-        write_vectors(tvm, summary, vectors, self.plan.vectors, self.run.part(Sharded))
-        return open_embedder(tvm, self.plan.vectors).model, vectors
+        write_vectors(tvm, summary, vectors, self.vectors, self.run.part(Sharded))
+        return open_embedder(tvm, self.vectors).model, vectors
 
 
 def aligner_path(plan: MemberPlan, folder: Path) -> Path:
@@ -144,8 +153,33 @@ def planned_member(plan: MemberPlan, folder: Path, run: Training) -> MemberTrain
     """The member, once `train_aligner` has filled its folder."""
     aligner = aligner_path(plan, folder)
     if isinstance(plan.model, TvmSettings):
-        return TvmMember(plan, plan.model, load_model(aligner, UBM), folder, run)
+        return TvmMember(
+            plan.frontend, plan.model, plan.vectors, load_model(aligner, UBM), folder, run
+        )
     return FixedMember(open_embedder(aligner, plan.vectors).model)
+
+
+def given_member(
+    path: PathLike, vectors: VectorSettings, names: Iterable[str], folder: Path, run: Training
+) -> MemberTraining:
+    """A member round the user's own extractor.
+
+    A TVM tells its training speakers apart far better than new ones. If it may have heard the
+    speakers or utterances with these `names`, each fold gets a TVM of the same settings in its place.
+    """
+    file = open_embedder(path, vectors)
+    embedder, header = file.model, file.header
+    if header.kind != "tvm" or not may_have_heard(header, names):
+        return FixedMember(embedder)
+    log.info("%s may have heard these speakers, so TVMs like it are trained to calibrate it", path)
+    tvm = load_model(path, TVM)
+    save_model(folder / "ubm.h5", tvm.model.ubm, tvm.header)
+    recorded = {
+        f.name: header.options[f.name] for f in fields(TvmSettings) if f.name in header.options
+    }
+    settings = TvmSettings(**recorded | {"rank": tvm.model.subspace.rank})
+    ubm = load_model(folder / "ubm.h5", UBM)
+    return TvmMember(embedder.frontend, settings, vectors, ubm, folder, run, final=Path(path))
 
 
 def fit_member(

@@ -14,8 +14,8 @@ from svtool.archives.reader import open_archive
 from svtool.archives.writer import ArchiveWriter, writing_archive
 from svtool.arrays import keyed_random
 from svtool.corpus.data import Utterance
-from svtool.embedders.embedder import Embedder
 from svtool.frontend.options import FrontendOptions
+from svtool.paths import PathLike
 from svtool.pipeline import members as member_training
 from svtool.pipeline.augmentation import Augmentation
 from svtool.pipeline.embedding import batch_bytes
@@ -26,7 +26,7 @@ from svtool.pipeline.extraction import (
     features_of,
     table_of,
 )
-from svtool.pipeline.members import FixedMember, MemberTraining
+from svtool.pipeline.members import MemberTraining
 from svtool.pipeline.options import SystemTraining, Training
 from svtool.pipeline.training_data import TrainingData, in_pieces
 from svtool.pipeline.workspace import Workspace
@@ -66,24 +66,24 @@ class SystemTrainer:
     options: SystemTraining
     workspace: Workspace
 
-    def train(self, embedders: Sequence[Embedder] = ()) -> tuple[System, dict[str, Any]]:
+    def train(self, extractors: Sequence[PathLike] = ()) -> tuple[System, dict[str, Any]]:
         """Trains and calibrates.
 
         Args:
-            embedders: The user's own, in place of the plan's members.
+            extractors: The user's own models, in place of the plan's members.
 
         Returns:
             The system, and the errors to expect of it with the sizes of its data.
         """
         with _without_iterations():
-            members = [FixedMember(embedder) for embedder in embedders] or self._planned_members()
+            members = self._given_members(extractors) or self._planned_members()
             examples, skipped = self._summarise(members)
             originals = examples.originals()
             self.data.require_enough(originals)
             folds = holdout.held_out_folds(originals, self.plan.calibration, self.options.seed)
             held_out = self._score_folds(members, examples, folds)
             log.info("Training on all speakers")
-            system, _ = self._fit(members, examples, "final", held_out=set())
+            system, _ = self._fit(members, examples, member_training.FINAL, held_out=set())
         system = fitting.calibrated(system, held_out, self.plan.calibration)
         return system, fitting.expected_errors(system, held_out) | {
             "held_out_speakers": sum(map(len, folds)),
@@ -111,6 +111,20 @@ class SystemTrainer:
                 )
                 for index, header in enumerate(headers)
             ]
+
+    def _given_members(self, extractors: Sequence[PathLike]) -> list[MemberTraining]:
+        names = [name for each in self.data.utterances for name in (each.speaker, each.id)]
+        run = self.options.part(Training, subset=None)
+        return [
+            member_training.given_member(
+                path,
+                self.plan.extractor_vectors,
+                names,
+                self.workspace.folder / f"member-{index}",
+                run,
+            )
+            for index, path in enumerate(extractors)
+        ]
 
     def _planned_members(self) -> list[MemberTraining]:
         plans = self.plan.members

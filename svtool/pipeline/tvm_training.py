@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from svtool.archives.hdf5 import require_same_lineage
+from svtool.archives.heard import with_heard
 from svtool.archives.model_kinds import TVM, UBM
 from svtool.archives.models import ModelFile, load_model, save_model
 from svtool.compute.em import Iteration, run_em
@@ -50,6 +51,8 @@ def write_tvm(
         initial = init_file.model.subspace if init_file else None
         subspace = _train_subspace(ubm_file.model, reader, initial, settings, run.seed, work)
         header = ubm_file.header.derive("tvm", run.record() | settings.record())
+        if init is None:  # else it has also heard whatever the first model did
+            header = with_heard(header, reader.archive.utterances)
         save_model(output, Tvm(ubm_file.model, subspace), header)
 
 

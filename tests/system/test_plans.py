@@ -87,6 +87,17 @@ def test_a_system_is_built_round_the_stages_models(trained, tmp_path, models):
     assert errors["eer"] < 0.3 and errors["cllr"] < errors["min_cllr"] + 0.25
 
 
+def test_a_tvm_is_not_calibrated_on_speakers_that_it_has_heard(trained, tmp_path):
+    other = tmp_path / "other.h5"
+    svtool("train-tvm", trained / "ubm.h5", trained / "eval.h5", other, "--rank", 12)
+    for tvm, stands_in in ((trained / "tvm.h5", True), (other, False)):
+        system = tmp_path / "system.h5"
+        log = svtool("train", trained / "train", system, "--augment", 1, "--extractor", tvm)
+        assert ("TVMs like it are trained" in log) == stands_in
+        kept = dataset(system, "members/0/embedder/model/subspace/loadings")
+        assert np.array_equal(kept, dataset(tvm, "subspace/loadings"))
+
+
 def test_what_cannot_be_an_extractor_is_refused(trained, tmp_path):
     training = "train", trained / "train", tmp_path / "system.h5", "--extractor"
     assert "kind 'plda'" in refusal(*training, trained / "plda.h5")
