@@ -43,7 +43,7 @@ def test_the_tutorial_runs(readers_folder):
         for block in examples("tutorial.md", "sh")
         for line in block.splitlines()
     ]
-    assert any(re.match(r"speaker +visitor", str(text)) for text in printed)
+    assert any(re.search(r"matches:\n.*\n +visitor", str(text)) for text in printed)
     assert (readers_folder / "report.html").exists()
 
 
@@ -71,7 +71,9 @@ def test_what_is_derived_from_the_commands_is_current(tmp_path, derived):
     assert (tmp_path / derived).read_text() == (CHECKOUT / derived).read_text()
 
 
-@pytest.mark.parametrize("kind", sorted(CLASSES.keys() - {"frontend", "vector-settings"}))
+@pytest.mark.parametrize(
+    "kind", sorted(CLASSES.keys() - {"frontend", "vector-settings", "listening"})
+)
 def test_the_formats_page_lists_each_models_members(kind):
     row = re.search(
         rf"^\| `{kind}` \|(.*)", (CHECKOUT / "docs/formats.md").read_text(), re.MULTILINE

@@ -5,10 +5,11 @@ import sys
 from pathlib import Path
 
 from benchmarks import (
-    accuracy,
     against_kaldi,
     choices,
+    conditions,
     corners,
+    kaldi_accuracy,
     large_models,
     many_trials,
     scale,
@@ -20,7 +21,8 @@ from benchmarks.timing import CHECKOUT, timed
 PARTS = {
     "kaldi": against_kaldi,
     "trials": many_trials,
-    "accuracy": accuracy,
+    "conditions": conditions,
+    "kaldi-accuracy": kaldi_accuracy,
     "start-up": start_up,
     "corners": corners,
     "scale": scale,
@@ -30,7 +32,7 @@ PARTS = {
 
 
 def _parser() -> argparse.ArgumentParser:
-    summaries = "\n".join(f"  {name:10}{part.__doc__}" for name, part in PARTS.items())
+    summaries = "\n".join(f"  {name:16}{part.__doc__}" for name, part in PARTS.items())
     parser = argparse.ArgumentParser(
         prog="scripts/benchmark",
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -46,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         default=CHECKOUT.parent / "shared",
         help="holds librispeech/ and peers/",
     )
+    parser.add_argument("--system", type=Path, help="conditions: test this, and train none")
     parser.add_argument("--work", type=Path, default=CHECKOUT / "exp/benchmark")
     return parser
 

@@ -16,7 +16,7 @@ from svtool.archives.parts import (
 )
 from svtool.archives.places import Places
 from svtool.archives.utterances import Utterances
-from svtool.archives.writer import COLUMNS, bytes_per_row
+from svtool.archives.writer import COLUMNS, OPTIONAL_COLUMNS, bytes_per_row
 from svtool.arrays import Floats, Ints, Strings, groups_of, offsets_of, weighted_slices
 from svtool.errors import SvtoolError, examples
 from svtool.paths import PathLike
@@ -187,10 +187,10 @@ def _open_part(path: Path, kinds: tuple[str, ...]) -> Archive:
 
 
 def _open_columns(file: h5py.File, kind: str, is_empty: bool) -> dict[str, h5py.Dataset]:
-    """Each column's dataset. Only `squares` may be absent, or any in a part with no utterances."""
+    """Each column's dataset. A part with no utterances need have none."""
     datasets = {}
     for name in COLUMNS[kind]:
-        is_required = not is_empty and name != "squares"
+        is_required = not is_empty and name not in OPTIONAL_COLUMNS
         if is_required or name in file:
             datasets[name] = file[name]
     return datasets
@@ -204,7 +204,7 @@ def _require_consistent(datasets: dict[str, h5py.Dataset], offsets: Ints, count:
     if not offsets_fit_ids or any(len(dataset) != total_rows for dataset in datasets.values()):
         raise ValueError("its offsets or ids do not fit its data")
     for name, dataset in datasets.items():
-        axes = 1 if name in ("components", "counts") else 2
+        axes = 1 if name in ("components", "counts", "quality") else 2
         if dataset.ndim != axes:
             raise ValueError("its data have the wrong number of axes")
 

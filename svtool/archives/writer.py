@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from svtool.archives import hdf5
 from svtool.archives.hdf5 import Header
 from svtool.archives.utterances import Utterances
 from svtool.arrays import Ints, offsets_of
+from svtool.frontend.quality_record import QUALITY
 from svtool.paths import PathLike
 
 FLOAT32_BYTES = 4
@@ -18,7 +20,7 @@ CHUNK_BYTES = 1 << 19
 MOST_CHUNK_ROWS = 1 << 14
 
 # Each kind's datasets with a row for each frame, visited component or vector, and their types.
-COLUMNS: dict[str, dict[str, type]] = {
+COLUMNS: dict[str, dict[str, DTypeLike]] = {
     "features": {"frames": np.float32},
     "stats": {
         "components": np.uint16,
@@ -26,12 +28,13 @@ COLUMNS: dict[str, dict[str, type]] = {
         "sums": np.float32,
         "squares": np.float32,
     },
-    "vectors": {"vectors": np.float32},
+    "vectors": {"vectors": np.float32, "quality": QUALITY},
 }
+OPTIONAL_COLUMNS = ("squares", "quality")
 
 
 def bytes_per_row(shape: tuple[int, ...]) -> int:
-    """The size of a row of this shape in float32, the widest type that a column has."""
+    """The size of a row of this shape in float32."""
     return FLOAT32_BYTES * math.prod(shape)
 
 
@@ -89,8 +92,9 @@ class ArchiveWriter:
         dataset.resize(start + len(rows), axis=0)
         dataset[start:] = rows.astype(dtype, copy=False)
 
-    def _create_column(self, name: str, row_shape: tuple[int, ...], dtype: type) -> None:
-        chunk_rows = max(1, min(MOST_CHUNK_ROWS, CHUNK_BYTES // bytes_per_row(row_shape)))
+    def _create_column(self, name: str, row_shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        row_bytes = max(FLOAT32_BYTES, np.dtype(dtype).itemsize) * math.prod(row_shape)
+        chunk_rows = max(1, min(MOST_CHUNK_ROWS, CHUNK_BYTES // row_bytes))
         self._writer.file.create_dataset(
             name,
             (0, *row_shape),
@@ -98,7 +102,8 @@ class ArchiveWriter:
             maxshape=(None, *row_shape),
             chunks=(chunk_rows, *row_shape),
             fill_time="never",
-            fletcher32=name == "vectors",  # on frames or statistics it would slow every pass
+            fletcher32=self.header.kind
+            == "vectors",  # on frames or statistics it would slow every pass
         )
 
 

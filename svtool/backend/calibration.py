@@ -16,7 +16,7 @@ from svtool.errors import SvtoolError
 
 # On standardised inputs, against a total weight of 1. It matters only where the classes part fully.
 PENALTY = 1e-6
-CONSTANT_TOLERANCE = 1e-9  # an input whose deviation is no more of its mean is a constant
+CONSTANT_TOLERANCE = 1e-9  # an input whose deviation is no more of its size is a constant
 SOLVER_TOLERANCE = 1e-8
 
 
@@ -92,9 +92,12 @@ def _regression_inputs(scores: Floats, side: Floats) -> Floats:
 def _supported_range(llrs: Floats, targets: Flags) -> Floats:
     """From the lowest ratio of a target to the highest of a non-target, and including 0.
 
-    Beyond those, the trials are all of one class, and show only that the ratio is extreme.
+    Beyond those, the trials are all of one class, and show only that the ratio is extreme. Nor can
+    n trials of a class show that something happens to it less than once in n times.
     """
-    return np.array([min(llrs[targets].min(), 0), max(llrs[~targets].max(), 0)])
+    lowest = max(llrs[targets].min(), -np.log(targets.sum()))
+    highest = min(llrs[~targets].max(), np.log((~targets).sum()))
+    return np.array([min(lowest, 0), max(highest, 0)])
 
 
 def train_calibration(
@@ -103,6 +106,8 @@ def train_calibration(
     side: Floats | None = None,
     prior: float = 0.5,
     penalty: float = PENALTY,
+    weights: Floats | None = None,
+    offsets_only: int = 0,
 ) -> Calibration:
     """Fits a calibration to labelled trials.
 
@@ -112,6 +117,8 @@ def train_calibration(
         side: The side information, if there is any: (trials, side measures).
         prior: The targets' share of the total weight, however many they are.
         penalty: The strength of the L2 penalty on the weights of the standardised inputs.
+        weights: Of each trial within its class: (trials,). By default they are equal.
+        offsets_only: How many of the last side measures move the offset and leave the scales alone.
     """
     from sklearn.linear_model import LogisticRegression
 
@@ -122,24 +129,38 @@ def train_calibration(
     if side is None:
         side = np.empty((len(scores), 0))
 
-    inputs = _regression_inputs(scores, side)
+    # Centred first, so that the penalty pulls towards one scale for all trials, and not towards 0.
+    score_means, side_means = scores.mean(axis=0), side.mean(axis=0)
+    inputs = _regression_inputs(scores - score_means, side - side_means)
     means = inputs.mean(axis=0)
     deviations = inputs.std(axis=0)
-    deviations[deviations <= CONSTANT_TOLERANCE * np.abs(means)] = np.inf  # gives it no weight
+    sizes = _regression_inputs(np.abs(scores).max(axis=0)[None], np.abs(side).max(axis=0)[None])[0]
+    deviations[deviations <= CONSTANT_TOLERANCE * sizes] = np.inf  # gives it no weight
+    if offsets_only:
+        left_out = np.zeros((1 + side.shape[1], 1 + scores.shape[1]), bool)
+        left_out[-offsets_only:, 1:] = True
+        deviations[left_out.ravel()[1:]] = np.inf
     inputs -= means
     inputs /= deviations
 
-    trial_weights = np.where(targets, prior / target_count, (1 - prior) / nontarget_count)
+    if weights is None:
+        weights = np.ones(len(targets))
+    shares = np.where(
+        targets, prior / weights[targets].sum(), (1 - prior) / weights[~targets].sum()
+    )
     regression = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=SOLVER_TOLERANCE)
-    regression.fit(inputs, targets, trial_weights)
+    regression.fit(inputs, targets, weights * shares)
 
     # The regression gives posterior log odds from standardised inputs. Both are undone here.
     standardised_slopes = regression.coef_[0]
     slopes = standardised_slopes / deviations
     offset = regression.intercept_[0] - slopes @ means - np.log(prior / (1 - prior))
     llrs = inputs @ standardised_slopes + offset + slopes @ means
+    uncentred = np.append(offset, slopes).reshape(1 + side.shape[1], -1)
+    uncentred[0] -= side_means @ uncentred[1:]
+    uncentred[:, 0] -= uncentred[:, 1:] @ score_means
     return Calibration(
-        weights=np.append(offset, slopes).reshape(1 + side.shape[1], -1),
+        weights=uncentred,
         side_range=np.array([side.min(axis=0), side.max(axis=0)]),
         llr_range=_supported_range(llrs, targets),
     )

@@ -28,6 +28,9 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
         elif isinstance(value, list) and isinstance(value[0], dict):
             yield f"{name}:"
             yield from (INDENT + line for line in _table_lines(value))
+        elif name == "warnings":
+            yield f"{name}:"
+            yield from (INDENT + sentence for sentence in value)
         else:
             yield f"{name:{name_width}}  {_value_text(name, value)}"
 
@@ -45,7 +48,7 @@ def _table_lines(records: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _value_text(name: str, value: object) -> str:
-    if value is None:
+    if value is None or value == ():
         return TEXT_FOR_NONE.get(name, "-")
     if isinstance(value, list | tuple):
         separator = " to " if name.endswith("interval") else ", "

@@ -38,10 +38,11 @@ def adapt(
         What was changed and, with labels, the Cllr before and after on speakers left out.
     """
     from svtool.archives.models import load_model, save_model
-    from svtool.corpus.sessions import with_sessions
+    from svtool.corpus.sessions import are_single_sessions, with_sessions
     from svtool.pipeline.embedding import embed_utterances
     from svtool.pipeline.recordings import chosen_utterances
     from svtool.system import adaptation
+    from svtool.system.caveats import SINGLE_SESSIONS, UNLABELLED_ADAPTATION, caveat_flags
     from svtool.system.examples import as_utterances
     from svtool.system.model import SYSTEM
 
@@ -59,11 +60,13 @@ def adapt(
             original.model, usable, heard.embeddings, options.seed
         )
     else:
-        model = adaptation.with_adapted_scorers(original.model, heard.embeddings, options)
-        result = {"recalibrated": False}
-    result |= {"back_end_adapted": not labelled, "recordings": len(heard.table)}
+        model, result = adaptation.adapted_without_labels(original.model, heard.embeddings, options)
+    result |= {UNLABELLED_ADAPTATION: not labelled, "recordings": len(heard.table)}
+    flags = caveat_flags(original.header)
+    flags[UNLABELLED_ADAPTATION] |= not labelled
+    flags[SINGLE_SESSIONS] |= result["recalibrated"] and are_single_sessions(listed)
     header = original.header.derive(
         "system", options.record(), original=original.header.fingerprint
     )
-    save_model(new, model, replace(header, details={"dimension": model.dimension, **result}))
+    save_model(new, model, replace(header, details={"dimension": model.dimension} | result | flags))
     return result

@@ -48,9 +48,10 @@ def enrol(
         gallery: The archive to change, which is made if it does not exist.
 
     Returns:
-        Who was enrolled and removed, and everyone who is in the gallery.
+        Who was enrolled and removed, everyone who is in the gallery, and a warning for each of the
+        enrolled speakers' recordings that disagrees with the others.
     """
-    from svtool.pipeline.enrolment import recordings_to_enrol
+    from svtool.pipeline.enrolment import disagreements, recordings_to_enrol
     from svtool.system.gallery import Gallery, locked
     from svtool.system.recogniser import Recogniser
 
@@ -74,4 +75,5 @@ def enrol(
         "enrolled": sorted(enrolled),
         "removed": sorted(options.remove),
         "speakers": whole.listing(),
+        "warnings": disagreements(recogniser.system, whole, enrolled),
     }

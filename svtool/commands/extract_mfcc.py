@@ -41,22 +41,22 @@ def extract_mfcc(data: PathLike, feats: PathLike, options: MfccOptions = MfccOpt
         feats: The archive to write.
     """
     from svtool.archives.writer import writing_archive
-    from svtool.pipeline.extraction import FeatureReader, append_features, features_header
+    from svtool.pipeline.audio_reader import AudioReader, in_batches
+    from svtool.pipeline.extraction import (
+        BATCH_BYTES,
+        append_features,
+        feature_analyser,
+        features_header,
+    )
     from svtool.pipeline.recordings import chosen_utterances, shard_of_utterances
-    from svtool.system.analysis import Frontends
 
     frontend = options.part(FrontendOptions)
-    frontends = Frontends([frontend])
     everyone = chosen_utterances(data, options, feats)
     utterances, header = shard_of_utterances(everyone, features_header(options, frontend), options)
-    augmentation = None
-    if options.augment:
-        from svtool.pipeline.augmentation import Augmentation
-
-        numbers = range(1, options.augment + 1)
-        augmentation = Augmentation.of(options, frontends.rate, lambda _: numbers)
-    reader = FeatureReader(frontends, options, data, len(everyone), augmentation)
+    analyse = feature_analyser(frontend, options.augment, options)
+    reader = AudioReader(frontend.sample_frequency, options, data, len(everyone))
     with writing_archive(feats, header) as writer:
-        for batch in reader.batches(utterances, "features"):
+        for batch in in_batches(reader.map(analyse, utterances, "features"), BATCH_BYTES):
             append_features(writer, batch)
         reader.finish(writer)
+        reader.warn_of_rates_below(frontend.top_frequency)

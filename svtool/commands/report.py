@@ -45,6 +45,7 @@ def report(
     from svtool.output import write_text
     from svtool.pipeline.evaluation import Key
     from svtool.pipeline.provenance import file_facts
+    from svtool.system.caveats import caveats_of
 
     key = Key.read(trials)
     scores_header, scored_trials, all_scores = read_scores(scores)
@@ -54,10 +55,12 @@ def report(
         f"Scores: {Path(scores).name}": file_facts(scores, scores_header),
         f"Trials: {Path(trials).name}": file_facts(trials),
     }
+    warnings = []
     for number, model in enumerate(options.model, 1):
         model_header = hdf5.read_header(model)
         hdf5.require_same_lineage(model_header, model, scores_header, scores)
         provenance[f"Model {number}: {Path(model).name}"] = file_facts(model, model_header)
+        warnings += caveats_of(model_header)
     provenance["This report"] = {
         "svtool": __version__,
         "resamplings": options.bootstrap,
@@ -71,6 +74,7 @@ def report(
         trial_name=key.trials.name,
         metrics=key.metrics(trial_scores, options),
         provenance=provenance,
+        warnings=warnings,
         costs=options,
         worst=options.worst,
     )

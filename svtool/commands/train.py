@@ -1,7 +1,7 @@
 """Train a calibrated system on your recordings."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from svtool import limits
 from svtool.commands.declaration import command
@@ -9,6 +9,9 @@ from svtool.errors import SvtoolError
 from svtool.options import flag_name, input_file, option
 from svtool.paths import PathLike
 from svtool.pipeline.options import SystemTraining
+
+if TYPE_CHECKING:
+    from svtool.system.plan import Plan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,18 +34,21 @@ class TrainOptions(SystemTraining):
     )
     components: int | None = option(
         None,
-        "Of a UBM; two of the four have twice as many. Default: by the data.",
+        "Of a UBM, before each member's factor in the plan. Default: by the data.",
         low=1,
         high=limits.COMPONENTS,
     )
     rank: int | None = option(
         None,
-        "Of an i-vector; two have twice, and one half, as many. Default: by the data.",
+        "Of an i-vector, before each member's factor. Default: by the data.",
         low=2,
         high=limits.RANK,
     )
     sample_frequency: int | None = option(
-        None, "Default: 16000, or 8000 if most of the audio is narrow-band.", low=8000, high=48000
+        None,
+        "Of the wide-band branch; below 16000, only the telephone branch is trained. Default: 16000.",
+        low=8000,
+        high=48000,
     )
 
     def check(self) -> None:
@@ -67,43 +73,38 @@ def train(
         The error rates to expect on new speakers, and the sizes of the data and of the models.
     """
     from svtool.archives.hdf5 import Header
-    from svtool.archives.models import model_fingerprint, save_model
+    from svtool.archives.models import save_model
     from svtool.embedders.files import open_embedder
-    from svtool.pipeline.system_training import SystemTrainer
-    from svtool.pipeline.training_data import TrainingData
+    from svtool.pipeline.system_training import train_system
+    from svtool.pipeline.training_data import TrainingData, labelled_utterances
     from svtool.pipeline.workspace import workspace
     from svtool.system.plan import Sizes, read_plan
+    from svtool.system.stored_embeddings import embedding_fingerprint
 
-    recordings = TrainingData.open(data, options, system)
-    sizes = Sizes.for_data(
-        recordings.seconds.sum() / 3600,
-        len(recordings.utterances),
-        options.sample_frequency or recordings.usual_rate,
-    )
-    sizes = replace(
-        sizes,
-        components=options.components or sizes.components,
-        rank=options.rank or sizes.rank,
-        copies=options.augment or sizes.copies,
-    )
-    plan = read_plan(options.plan, sizes)
+    def plan_for(hours: float, recordings: int) -> "Plan":
+        chosen = {
+            "components": options.components,
+            "rank": options.rank,
+            "copies": options.augment,
+            "sample_rate": options.sample_frequency,
+        }
+        sizes = Sizes.for_data(hours, recordings)
+        return read_plan(options.plan, replace(sizes, **{k: v for k, v in chosen.items() if v}))
+
+    # The plan and the extractors are checked before the audio is read, which tells the sizes.
+    listed = labelled_utterances(data, options, system)
+    plan = plan_for(1, len(listed))
     extractors = [open_embedder(path, plan.extractor_vectors) for path in options.extractor]
-    if not extractors and not plan.members:
-        raise SvtoolError(f"{options.plan} has no member for audio at {sizes.sample_rate} Hz.")
+    recordings = TrainingData.survey(data, listed, options, plan.listening)
+    plan = plan_for(recordings.hours, len(recordings.utterances))
 
     inputs = [recordings.fingerprint, plan.text, *(file.header.fingerprint for file in extractors)]
     with workspace(system, options, [], *inputs) as work:
-        trainer = SystemTrainer(recordings, plan, options, work)
-        model, result = trainer.train(options.extractor)
+        model, result = train_system(recordings, plan, extractors, options, work)
         if not extractors:
-            result |= {"components": sizes.components, "rank": sizes.rank}
-        result["copies"] = sizes.copies
-        embedders = tuple((member.embedder, member.transforms) for member in model.members)
-        header = Header(
-            "system",
-            options.record(),
-            lineage={"extractor": model_fingerprint(embedders)},
-            details=result | {"dimension": model.dimension},
-        )
-        save_model(system, model, header)
+            result |= {"components": plan.sizes.components, "rank": plan.sizes.rank}
+        result["copies"] = plan.sizes.copies
+        lineage = {"extractor": embedding_fingerprint(model)}
+        details = result | {"dimension": model.dimension}
+        save_model(system, model, Header("system", options.record(), {}, lineage, details))
     return result

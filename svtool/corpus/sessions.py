@@ -53,3 +53,8 @@ def with_sessions(utterances: Sequence[Utterance], needed: int) -> list[Utteranc
         "recordings are from one occasion, the error rates and ratios will be optimistic."
     )
     return [replace(u, session=u.id) for u in utterances]
+
+
+def are_single_sessions(utterances: Iterable[Utterance]) -> bool:
+    """Whether `with_sessions` had to count each utterance as a session."""
+    return all(utterance.session == utterance.id for utterance in utterances)

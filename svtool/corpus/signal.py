@@ -30,16 +30,20 @@ class Signal:
 
     @classmethod
     def of_file(cls, sound: soundfile.SoundFile, place: audio.Audio, rate: int) -> "Signal":
-        """The span and channel that `place` names, of a recording that stays open meanwhile."""
+        """The span and channel that `place` names, of a recording that stays open meanwhile.
+
+        The signal has the recording's own rate if that is below `rate`.
+        """
+        rate = min(rate, sound.samplerate)
         return cls(
             lambda: audio.read_blocks(sound, place, rate), rate, audio.is_short(sound, place)
         )
 
     @classmethod
-    def of_array(cls, samples: Floats, source_rate: int, rate: int) -> "Signal":
-        """Samples that are in memory already, resampled to `rate`."""
+    def of_array(cls, samples: Floats, rate: int) -> "Signal":
+        """Samples that are in memory already."""
         blocks = [samples[part] for part in slices(len(samples), audio.BLOCK_SAMPLES)]
-        return cls(lambda: audio.resampled(blocks, source_rate, rate), rate, is_short=True)
+        return cls(lambda: blocks, rate, is_short=True)
 
     def blocks(self, rate: int | None = None) -> Iterable[Floats]:
         """The samples from the start, at the signal's own rate or at another."""
@@ -53,6 +57,17 @@ class Signal:
             blocks = self._kept[rate] = list(blocks)
         return blocks
 
-    def through(self, change: Callable[[Iterable[Floats]], Iterable[Floats]]) -> "Signal":
-        """Another signal at the same rate, whose blocks are `change` of these."""
-        return Signal(lambda: change(self.blocks()), self.rate, self._is_short)
+    def at(self, rate: int) -> "Signal":
+        """This signal, with another rate as its own."""
+        return (
+            self if rate == self.rate else Signal(lambda: self.blocks(rate), rate, self._is_short)
+        )
+
+    def through(
+        self, change: Callable[[Iterable[Floats]], Iterable[Floats]], keep: bool = False
+    ) -> "Signal":
+        """Another signal at the same rate, whose blocks are `change` of these.
+
+        With `keep` it stays in memory however long it is.
+        """
+        return Signal(lambda: change(self.blocks()), self.rate, keep or self._is_short)

@@ -24,7 +24,9 @@ VOWELS = np.array(
 )
 FORMANTS = 4
 BREATH_GAIN = 3.5  # uniform noise of this range has a deviation of about 1
-SOURCE_POLE = 0.9  # makes the source's spectrum fall with frequency
+FRICATIVE_CHANCE = 0.8
+FRICATIVE_BANDWIDTH = 1500  # Hz
+SOURCE_POLES = (0.95, 0.9)  # make the source's spectrum fall with frequency
 LIP_FILTER = [1, -1]  # the lips differentiate
 RAMP_SAMPLES = 400  # in which a syllable swells or fades
 NOISE_RANGE = 0.025  # of the background, beside syllables whose RMS is 0.5 to 1
@@ -57,7 +59,7 @@ class Voice:
             pitch=rng.uniform(90, 240),
             formants=VOWELS * (tract_scale * accent),
             bandwidths=rng.uniform(60, 160, FORMANTS),
-            breath=rng.uniform(0.02, 0.15),
+            breath=rng.uniform(0.006, 0.045),
         )
 
     def _source(self, length: int, rng: np.random.Generator) -> Floats:
@@ -76,11 +78,11 @@ class Voice:
         vowel = rng.integers(len(VOWELS))
         formants = self.formants[vowel] * rng.normal(1, 0.04, FORMANTS)
         poles = np.exp((2j * formants - self.bandwidths) * np.pi / RATE)
-        return np.poly([SOURCE_POLE, *poles, *poles.conj()]).real
+        return np.poly([*SOURCE_POLES, *poles, *poles.conj()]).real
 
     def _syllable(self, rng: np.random.Generator) -> Floats:
-        """One vowel, and the short gap after it."""
-        seconds = rng.uniform(0.12, 0.3)
+        """Perhaps a fricative, then a vowel and a short gap."""
+        seconds = rng.uniform(0.08, 0.21)
         length = int(RATE * seconds)
         source = self._source(length, rng)
         sound = lfilter(LIP_FILTER, self._vowel_filter(rng), source)
@@ -90,7 +92,8 @@ class Voice:
         loudness = rng.uniform(0.5, 1)
         sound *= loudness / np.sqrt(sound @ sound / length)
         gap_seconds = rng.uniform(0, 0.06)
-        return np.concatenate([sound, np.zeros(int(RATE * gap_seconds))])
+        onset = _fricative(rng) if rng.random() < FRICATIVE_CHANCE else np.empty(0)
+        return np.concatenate([onset, sound, np.zeros(int(RATE * gap_seconds))])
 
     def speak(
         self, seconds: float, microphone: Floats, rng: np.random.Generator
@@ -112,6 +115,14 @@ class Voice:
         sound = np.convolve(np.concatenate(syllables)[:length], microphone)[:length]
         sound += NOISE_RANGE * (rng.random(length, np.float32) - np.float32(0.5))
         return PEAK * sound / np.abs(sound).max(), RATE
+
+
+def _fricative(rng: np.random.Generator) -> Floats:
+    """A short hiss. Without consonants, a trained detector takes the vowels for an instrument."""
+    length = int(RATE * rng.uniform(0.03, 0.12))
+    pole = np.exp((2j * rng.uniform(2500, 6500) - FRICATIVE_BANDWIDTH) * np.pi / RATE)
+    hiss = lfilter(LIP_FILTER, np.poly([pole, pole.conjugate()]).real, rng.normal(size=length))
+    return hiss * np.hanning(length) * (rng.uniform(0.05, 0.3) / hiss.std())
 
 
 def draw_microphone(rng: np.random.Generator) -> Floats:

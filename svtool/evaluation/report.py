@@ -41,6 +41,7 @@ def page(
     trial_name: Callable[[int], str],
     metrics: dict[str, Any],
     provenance: dict[str, dict[str, object]],
+    warnings: Sequence[str],
     costs: Costs,
     worst: int,
 ) -> str:
@@ -53,6 +54,7 @@ def page(
         trial_name: Gives the ids of the trial at a position.
         metrics: The metrics of these scores and their intervals, as `eval-eer` gives them.
         provenance: Facts by name, under a heading for each file that they describe.
+        warnings: Reasons to doubt the system, which come first.
         costs: The operating point of the metrics.
         worst: How many trials of each class to list.
     """
@@ -63,12 +65,14 @@ def page(
         f"<h3>{escape(heading)}</h3>{_table(facts.items())}"
         for heading, facts in provenance.items()
     )
+    notices = "".join(f"<p><strong>{escape(warning)}</strong></p>" for warning in warnings)
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
   content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>{escape(title)}</title><style>{STYLE}</style></head><body>
 <h1>{escape(title)}</h1>
+{notices}
 <p>{metrics["targets"]:,} same-speaker and {metrics["nontargets"]:,} different-speaker trials.
 Costs are for {point}. The actual DCF and Cllr mean something only if the scores are calibrated.</p>
 {_metrics_table(metrics)}

@@ -102,11 +102,11 @@ class Frontend:
         # twice. A sliding mean writes a window behind where it reads, and needs those spare rows.
         spare_rows = options.cmn_window if options.cmn == "sliding" else 0
         features, log_energies = self._static_features(_overheard(blocks, detector), spare_rows)
-        voiced = audible_frames(log_energies, options)
-        if voiced.any():
-            voiced = detector.voiced(log_energies)
-        if not voiced.any():
+        if not audible_frames(log_energies, options).any():
             raise UnusableAudio("no voiced frame: it is silent")
+        voiced = detector.voiced(log_energies)
+        if not voiced.any():
+            raise UnusableAudio("no voiced frame: it holds no speech")
 
         frames = slice(spare_rows, spare_rows + len(voiced))
         normalise.fill_deltas(features[frames], self._delta_filters)

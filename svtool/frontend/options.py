@@ -15,6 +15,7 @@ FEATURE_EXTRACTORS = {
 SPEECH_DETECTORS = {
     "relative": "svtool.frontend.energy_detectors:RelativeEnergy",
     "kaldi": "svtool.frontend.energy_detectors:KaldiEnergy",
+    "speech": "svtool.frontend.speech:TrainedDetector",
     "none": "svtool.frontend.energy_detectors:EveryFrame",
 }
 
@@ -79,12 +80,28 @@ class CepstraOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DetectorOptions(Options):
+class SpeechSettings(Options):
+    """How the trained detector's probabilities become spans of speech."""
+
+    speech_threshold: float = option(0.5, "Probability at which speech starts.", low=0, high=1)
+    speech_release: float = option(0.35, "Probability below which it stops.", low=0, high=1)
+    speech_least_pause: float = option(0.25, "Shorter pauses, in seconds, are kept.", low=0)
+    speech_least_span: float = option(0.2, "Shorter sounds, in seconds, are dropped.", low=0)
+    speech_margin: float = option(0.06, "Seconds kept before and after speech.", low=0)
+
+    def check(self) -> None:
+        if self.speech_release > self.speech_threshold:
+            raise SvtoolError("--speech-release can be at most --speech-threshold.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectorOptions(SpeechSettings):
     """Which frames count as speech."""
 
     vad: str = option(
         "relative",
-        "Voice detection: by --vad-range, which ignores the gain; by Kaldi's threshold; or none.",
+        "Voice detection: by --vad-range, which ignores the gain; by Kaldi's threshold; by a trained "
+        "detector of speech, which also drops tones and music; or none.",
         choices=SPEECH_DETECTORS,
     )
     vad_range: float = option(30.0, "Keep frames within this many dB of the loud ones.", low=1)
@@ -151,3 +168,20 @@ class FrontendOptions(BandOptions, CepstraOptions, DetectorOptions, Normalisatio
                 f"--num-ceps {self.num_ceps} needs as many bands; raise --num-mel-bins "
                 f"({self.num_mel_bins}) or lower --num-ceps."
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelSettings(Options):
+    """The range of the synthetic channels that perturbed copies go through."""
+
+    equaliser_db: float = option(4.0, "Deviation of a microphone's peaks and dips.", low=0, high=20)
+    room_chance: float = option(0.6, "Of a room.", low=0, high=1)
+    longest_decay: float = option(0.6, "A room's reverberation time, in seconds.", low=0.15, high=3)
+    least_direct_db: float = option(3.0, "Direct sound over reflections.", low=-20, high=20)
+    noise_chance: float = option(0.8, "Of noise.", low=0, high=1)
+    least_snr_db: float = option(10.0, "Speech over noise.", low=-10, high=36)
+    music_share: float = option(
+        0.0, "Of the synthetic noises, those that are music.", low=0, high=1
+    )
+    low_pass_chance: float = option(0.0, "Of losing the top of the band.", low=0, high=1)
+    telephone_chance: float = option(0.05, "Of a telephone's band and codec.", low=0, high=1)

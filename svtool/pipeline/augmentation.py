@@ -1,7 +1,7 @@
 """Perturbed copies of the utterances that a command reads."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,10 +9,12 @@ import numpy as np
 
 from svtool.arrays import Floats
 from svtool.corpus import audio
-from svtool.corpus.data import Utterance, audio_files
+from svtool.corpus.data import audio_files
 from svtool.corpus.signal import Signal
 from svtool.errors import SvtoolError, UnusableAudio
 from svtool.frontend.augment import Augmenter, Copy
+from svtool.frontend.options import ChannelSettings
+from svtool.frontend.speech import cut
 from svtool.paths import PathLike
 from svtool.pipeline.options import Augmenting
 
@@ -45,32 +47,26 @@ def _own_sounds(folder: PathLike | None, rate: int, seconds: float, seed: int) -
     return [_opening(paths[index], rate, seconds) for index in drawn]
 
 
-@dataclass(frozen=True)
-class Augmentation:
-    """Which copies each utterance gets, and the channels that they go through.
+def augmenter_of(
+    options: Augmenting, rate: int, settings: ChannelSettings = ChannelSettings()
+) -> Augmenter:
+    """For signals at `rate`, with the user's noises and rooms if the options name any."""
+    noises = _own_sounds(options.noise_folder, rate, NOISE_SECONDS, options.seed)
+    rooms = _own_sounds(options.rir_folder, rate, ROOM_SECONDS, options.seed)
+    return Augmenter(rate, options.seed, noises, rooms, settings)
 
-    Attributes:
-        numbers: Gives the numbers of an utterance's copies, which count from 1.
-    """
 
-    augmenter: Augmenter
-    numbers: Callable[[Utterance], Iterable[int]]
+def perturbed(
+    augmenter: Augmenter, signal: Signal, copies: Iterable[Copy]
+) -> Iterator[tuple[Copy, Signal]]:
+    """Each copy of the signal, with its samples."""
+    rate = augmenter.rate
 
-    @classmethod
-    def of(
-        cls, options: Augmenting, rate: int, numbers: Callable[[Utterance], Iterable[int]]
-    ) -> "Augmentation":
-        """For signals at `rate`, with the user's noises and rooms if the options name any."""
-        noises = _own_sounds(options.noise_folder, rate, NOISE_SECONDS, options.seed)
-        rooms = _own_sounds(options.rir_folder, rate, ROOM_SECONDS, options.seed)
-        return cls(Augmenter(rate, options.seed, noises, rooms), numbers)
+    def change(copy: Copy, blocks: Iterable[Floats]) -> Iterable[Floats]:
+        if copy.span:
+            blocks = cut(blocks, np.array([copy.span]), rate)
+        return augmenter(audio.resampled(blocks, rate * copy.speed, rate), copy)
 
-    def copies(self, utterance: Utterance, signal: Signal) -> Iterator[tuple[Copy, Signal]]:
-        """Each of the utterance's copies, with its samples."""
-        for number in self.numbers(utterance):
-            copy = Copy.of(utterance.id, utterance.speaker, number)
-            yield copy, signal.through(partial(self._perturbed, copy))
-
-    def _perturbed(self, copy: Copy, blocks: Iterable[Floats]) -> Iterator[Floats]:
-        rate = self.augmenter.rate
-        return self.augmenter(audio.resampled(blocks, rate * copy.speed, rate), copy.id)
+    original = signal.at(rate)
+    for copy in copies:
+        yield copy, original.through(partial(change, copy))

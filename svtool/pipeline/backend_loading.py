@@ -1,5 +1,6 @@
 """Loading a back end for scoring: each type of model, paired with the input that it takes."""
 
+import logging
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -22,12 +23,15 @@ from svtool.pipeline.options import ScoringOptions
 from svtool.pipeline.scoring import BackEnd, LoadedBackEnd
 from svtool.pipeline.scoring_inputs import frame_input, statistics_input, system_input, vector_input
 from svtool.pipeline.subsets import open_subset
+from svtool.system.caveats import caveats_of
 
 if TYPE_CHECKING:
     from svtool.models.diagonal import Relevance
     from svtool.models.gmm import Gmm
     from svtool.models.jfa import Jfa
     from svtool.system.model import System
+
+log = logging.getLogger(__name__)
 
 SCORING_MODEL: "Accepted[VectorScorer | Jfa | System | Gmm | Relevance]" = Accepted(
     (*VECTOR_BACK_END.kinds, "jfa", "system", "ubm", "relevance")
@@ -54,7 +58,17 @@ def load_back_end(path: PathLike, options: ScoringOptions) -> BackEnd:
         jfa_file = ModelFile(path, header, model)
         return LoadedBackEnd(jfa_file, model, partial(statistics_input, jfa_file), options)
     system_file = ModelFile(path, header, model)
-    return LoadedBackEnd(system_file, model, partial(system_input, system_file), options)
+    for caveat in caveats_of(header):
+        log.warning(caveat)
+    open_input = partial(system_input, system_file)
+    return LoadedBackEnd(
+        system_file,
+        model,
+        open_input,
+        options,
+        least_speech=model.listening.least_speech,
+        unbounded=model.unbounded(),
+    )
 
 
 def plain_cosine(vectors: PathLike, options: ScoringOptions) -> BackEnd:

@@ -11,6 +11,7 @@ from svtool.archives.reader import Archive, open_archive
 from svtool.archives.utterances import UNLABELLED
 from svtool.archives.writer import COLUMNS
 from svtool.paths import PathLike
+from svtool.system.caveats import caveats_of
 
 SECONDS_PER_HOUR = 3600
 
@@ -34,6 +35,8 @@ def describe_file(path: PathLike) -> dict[str, Any]:
         # The count in an archive's details is of what its job was given, not of what it holds.
         facts.update({name: value for name, value in header.details.items() if name not in facts})
     facts.update(depends_on=header.lineage, options=header.options, frontend=header.frontend)
+    if header.kind == "system":
+        facts["warnings"] = caveats_of(header)
     return facts
 
 

@@ -1,22 +1,28 @@
 """Vectors straight from the audio of a data directory, by a system or by one embedder."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from svtool.archives.models import load_model
-from svtool.archives.utterances import Utterances
+from svtool.archives.utterances import UtteranceRow, Utterances
 from svtool.archives.writer import writing_archive
 from svtool.corpus.data import Utterance
+from svtool.corpus.signal import Signal
 from svtool.embedders.files import open_embedder
 from svtool.embedders.options import VectorSettings
+from svtool.errors import UnusableAudio, examples
 from svtool.paths import PathLike
-from svtool.pipeline.extraction import FeatureReader, features_of, table_of
+from svtool.pipeline.audio_reader import AudioReader, in_batches
+from svtool.pipeline.extraction import feature_analyser, features_of, table_of
 from svtool.pipeline.options import AudioReading, ShardedAudioReading
 from svtool.pipeline.recordings import chosen_utterances, shard_of_utterances
-from svtool.system.analysis import Frontends
 from svtool.system.embeddings import Embeddings
+from svtool.system.listener import Heard, lack_of_speech
 from svtool.system.model import SYSTEM, System
 from svtool.system.stored_embeddings import append_embeddings
+
+log = logging.getLogger(__name__)
 
 BATCH_BYTES = 1 << 26
 
@@ -35,33 +41,89 @@ class EmbeddedData:
     skipped: dict[str, str]
 
 
+@dataclass(frozen=True)
+class _HeardUtterance:
+    row: UtteranceRow
+    heard: Heard
+
+    @property
+    def nbytes(self) -> int:
+        return sum(
+            analysis.nbytes for analysis in (self.heard.wide, self.heard.telephone) if analysis
+        )
+
+
+def _embedded_batches(
+    system: System,
+    reader: AudioReader,
+    utterances: Sequence[Utterance],
+    size: float,
+    speech_needed: bool,
+) -> Iterator[tuple[Utterances, Embeddings]]:
+    listener = system.listener
+
+    def hear(utterance: Utterance, signal: Signal) -> list[_HeardUtterance]:
+        heard = listener.hear(signal)
+        if speech_needed and not heard.has_speech:
+            raise UnusableAudio(lack_of_speech(heard.speech_seconds, system.listening))
+        name, speaker = utterance.id, utterance.speaker
+        return [
+            _HeardUtterance(UtteranceRow(name, speaker, heard.speech_seconds, name, speaker), heard)
+        ]
+
+    for batch in in_batches(reader.map(hear, utterances, "embedding"), size):
+        table = Utterances.of_rows([item.row for item in batch])
+        yield table, system.embed([item.heard for item in batch])
+
+
 def embed_utterances(
-    system: System, utterances: Sequence[Utterance], data: PathLike, options: AudioReading
+    system: System,
+    utterances: Sequence[Utterance],
+    data: PathLike,
+    options: AudioReading,
+    speech_needed: bool = True,
 ) -> EmbeddedData:
-    """A system's embeddings of some utterances of `data`, in memory."""
-    reader = FeatureReader(system.frontends, options, data, len(utterances))
-    tables, embeddings = [], []
-    for batch in reader.batches(utterances, "embedding", batch_bytes(options)):
-        tables.append(table_of(batch))
-        embeddings.append(system.embed([item.analysis for item in batch]))
+    """A system's embeddings of some utterances of `data`, in memory.
+
+    Args:
+        speech_needed: Whether to skip an utterance with too little speech, rather than give it zeros.
+    """
+    reader = AudioReader(system.listener.rate, options, data, len(utterances))
+    batches = list(
+        _embedded_batches(system, reader, utterances, batch_bytes(options), speech_needed)
+    )
     reader.report_rates()
-    return EmbeddedData(Utterances.join(tables), Embeddings.join(embeddings), reader.skipped)
+    table = Utterances.join([table for table, _ in batches])
+    embeddings = Embeddings.join([embeddings for _, embeddings in batches])
+    system.require_branch_for(table.ids[system.is_narrow(embeddings)].tolist())
+    return EmbeddedData(table, embeddings, reader.skipped)
 
 
 def write_system_vectors(
     system: PathLike, data: PathLike, output: PathLike, options: ShardedAudioReading
 ) -> None:
-    """Writes a system's embedding of each utterance: its members' vectors end to end."""
+    """Writes a system's embedding of each utterance: its members' vectors, and its quality."""
     system_file = load_model(system, SYSTEM)
+    model = system_file.model
     everyone = chosen_utterances(data, options, output)
     header = system_file.header.derive("vectors", options.record())
     utterances, header = shard_of_utterances(everyone, header, options)
-    reader = FeatureReader(system_file.model.frontends, options, data, len(everyone))
+    reader = AudioReader(model.listener.rate, options, data, len(everyone))
+    without_speech: list[str] = []
     with writing_archive(output, header) as writer:
-        for batch in reader.batches(utterances, "embedding", batch_bytes(options)):
-            embeddings = system_file.model.embed([item.analysis for item in batch])
-            append_embeddings(writer, table_of(batch), embeddings)
+        size = batch_bytes(options)
+        for table, embeddings in _embedded_batches(
+            model, reader, utterances, size, speech_needed=False
+        ):
+            append_embeddings(writer, table, embeddings)
+            without_speech += table.ids[~model.has_speech(embeddings)].tolist()
         reader.finish(writer)
+    if without_speech:
+        log.warning(
+            "%d recordings hold too little speech, and have vectors of zeros: %s.",
+            len(without_speech),
+            examples(without_speech),
+        )
 
 
 def write_embedder_vectors(
@@ -77,9 +139,11 @@ def write_embedder_vectors(
     everyone = chosen_utterances(data, options, output)
     header = embedder_file.header.derive("vectors", options.record())
     utterances, header = shard_of_utterances(everyone, header, options)
-    reader = FeatureReader(Frontends([embedder.frontend]), options, data, len(everyone))
+    reader = AudioReader(embedder.frontend.sample_frequency, options, data, len(everyone))
+    analysed = reader.map(feature_analyser(embedder.frontend), utterances, "embedding")
     with writing_archive(output, header) as writer:
-        for batch in reader.batches(utterances, "embedding", batch_bytes(options)):
+        for batch in in_batches(analysed, batch_bytes(options)):
             table = table_of(batch)
             writer.append(table, vectors=embedder.embed(features_of(batch), table.durations))
         reader.finish(writer)
+        reader.warn_of_rates_below(embedder.frontend.top_frequency)

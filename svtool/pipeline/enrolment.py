@@ -10,7 +10,9 @@ from svtool.paths import PathLike
 from svtool.pipeline.embedding import embed_utterances
 from svtool.pipeline.options import AudioReading
 from svtool.pipeline.recordings import chosen_utterances
+from svtool.system import doubts
 from svtool.system.gallery import Gallery
+from svtool.system.model import System
 from svtool.system.recogniser import Recogniser
 
 
@@ -37,3 +39,12 @@ def recordings_to_enrol(
     embeddings, (facts,) = recogniser.hear([source], options.channel)
     row = UtteranceRow("", speaker, facts.speech_seconds, os.fspath(source), speaker)
     return Gallery(Utterances.of_rows([row]), embeddings)
+
+
+def disagreements(system: System, gallery: Gallery, speakers: set[str]) -> list[str]:
+    """A warning for each recording of these speakers that seems to be of somebody else."""
+    groups = [
+        rows for rows in gallery.rows_by_speaker() if gallery.table.speakers[rows[0]] in speakers
+    ]
+    odd_ones = doubts.disagreeing(system, gallery.embeddings, groups)
+    return [doubts.disagreement_warning(gallery.table.sources[row]) for row in odd_ones]

@@ -6,7 +6,7 @@ pass over the audio: statistics if its extractor is still to be trained, and els
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -177,7 +177,7 @@ def given_member(
     recorded = {
         f.name: header.options[f.name] for f in fields(TvmSettings) if f.name in header.options
     }
-    settings = TvmSettings(**recorded | {"rank": tvm.model.subspace.rank})
+    settings = replace(TvmSettings(**recorded), rank=tvm.model.subspace.rank)
     ubm = load_model(folder / "ubm.h5", UBM)
     return TvmMember(embedder.frontend, settings, vectors, ubm, folder, run, final=Path(path))
 

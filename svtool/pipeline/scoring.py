@@ -1,5 +1,6 @@
 """Running a back end on files: scoring a trial list, or ranking a closed set of speakers."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
@@ -8,20 +9,33 @@ import numpy as np
 
 from svtool.archives.models import ModelFile
 from svtool.archives.utterances import UNLABELLED
-from svtool.arrays import Floats, Strings
+from svtool.arrays import Flags, Floats, Strings
 from svtool.backend.normalisation import Cohort, Normalised
 from svtool.backend.scorer import Prepared, Scorer, Side
 from svtool.backend.scoring import best_models, score_trials
 from svtool.compute.memory import require_memory
 from svtool.corpus.trials import Trials
-from svtool.errors import SvtoolError
+from svtool.errors import SvtoolError, examples
 from svtool.paths import PathLike
 from svtool.pipeline.model_sources import Models, ModelSources
 from svtool.pipeline.options import ScoringOptions
 from svtool.pipeline.scoring_inputs import InputRequest, ScoringInput
 
+log = logging.getLogger(__name__)
+
 Items = TypeVar("Items")
 RawOrNormalised = TypeVar("RawOrNormalised", bound=Prepared)
+
+
+def _zero_without_evidence(scores: Floats, trials: Trials, has_evidence: Flags) -> None:
+    empty = np.flatnonzero(~has_evidence)
+    if len(empty):
+        scores[empty] = 0
+        log.warning(
+            "%s trials have a side with too little speech, and get a log-likelihood ratio of 0: %s.",
+            f"{len(empty):,}",
+            examples(map(trials.name, empty)),
+        )
 
 
 class BackEnd(Protocol):
@@ -54,6 +68,8 @@ class LoadedBackEnd(Generic[Items, Side]):
         open_input: Opens enrolments, tests or a cohort as the scorer's items.
         options: The command's options.
         stored_models: The models that the back end itself holds, if it has any.
+        least_speech: For a system, the seconds below which an utterance is no evidence.
+        unbounded: For a scorer that bounds its scores, one that does not. It ranks, and is normalised.
     """
 
     file: ModelFile[object]
@@ -61,6 +77,8 @@ class LoadedBackEnd(Generic[Items, Side]):
     open_input: Callable[[InputRequest], ScoringInput[Items]]
     options: ScoringOptions
     stored_models: Models[Items] | None = None
+    least_speech: float | None = None
+    unbounded: Scorer[Items, Side] | None = None
 
     def score(self, test_path: PathLike, trials: Trials, named_in: PathLike) -> Floats:
         """The score of each trial, normalised if there is a --norm."""
@@ -74,9 +92,14 @@ class LoadedBackEnd(Generic[Items, Side]):
                 scorer, models.loader, models.groups, tests.loader, trials.enrol, test_rows, budget
             )
 
-        if self.options.norm:
-            return score_by(self._normalised(self.options.norm))
-        return score_by(self.scorer)
+        norm = self.options.norm
+        scores = score_by(self._normalised(norm)) if norm else score_by(self.scorer)
+        if self.least_speech is not None:
+            enough = sources.utterances.table.durations >= self.least_speech
+            usable_models = np.array([enough[group].any() for group in models.groups])
+            usable_tests = tests.table.durations[test_rows] >= self.least_speech
+            _zero_without_evidence(scores, trials, usable_models[trials.enrol] & usable_tests)
+        return scores
 
     def rank(self, test_path: PathLike, top: int) -> dict[str, Strings]:
         """For each test's id, the names of its `top` models of the closed set, best first."""
@@ -91,7 +114,7 @@ class LoadedBackEnd(Generic[Items, Side]):
 
         if self.options.norm:
             return rank_by(self._normalised(self.options.norm))
-        return rank_by(self.scorer)
+        return rank_by(self.unbounded or self.scorer)
 
     def _open_sides(
         self, test_path: PathLike, trials: Trials | None
@@ -132,4 +155,5 @@ class LoadedBackEnd(Generic[Items, Side]):
         z_cohort = None if z_path is None else self._open_cohort(z_path)
         t_cohort = None if t_path is None else self._open_cohort(t_path)
         budget = self.options.memory_bytes / 2
-        return Normalised(self.scorer, norm, z_cohort, t_cohort, self.options.cohort_top, budget)
+        scorer = self.unbounded or self.scorer
+        return Normalised(scorer, norm, z_cohort, t_cohort, self.options.cohort_top, budget)

@@ -141,7 +141,7 @@ def _embedded_audio(system: "System", request: InputRequest) -> "ScoringInput[Em
         ids = [utterance.id for utterance in utterances]
         rows = np.unique(require_ids(request.needed_ids, "the trials", ids, path))
         utterances = [utterances[row] for row in rows]
-    heard = embed_utterances(system, utterances, path, options)
+    heard = embed_utterances(system, utterances, path, options, speech_needed=False)
     costs = np.full(len(heard.table), VECTOR_COPIES * heard.embeddings.vectors[0].nbytes)
     loader = UtteranceLoader(lambda rows: heard.embeddings[rows], costs)
     return ScoringInput(path, heard.table, heard.skipped, loader)

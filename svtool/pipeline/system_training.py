@@ -1,45 +1,26 @@
-"""Running a plan: from labelled recordings to a calibrated system."""
+"""Running a plan: from labelled recordings to a calibrated system with a branch for each band."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
-from svtool.archives.hdf5 import Header
-from svtool.archives.reader import open_archive
-from svtool.archives.writer import ArchiveWriter, writing_archive
-from svtool.arrays import keyed_random
-from svtool.corpus.data import Utterance
-from svtool.frontend.options import FrontendOptions
-from svtool.paths import PathLike
-from svtool.pipeline import members as member_training
-from svtool.pipeline.augmentation import Augmentation
-from svtool.pipeline.embedding import batch_bytes
-from svtool.pipeline.extraction import (
-    FeatureReader,
-    append_features,
-    features_header,
-    features_of,
-    table_of,
-)
-from svtool.pipeline.members import MemberTraining
-from svtool.pipeline.options import SystemTraining, Training
-from svtool.pipeline.training_data import TrainingData, in_pieces
+from svtool.archives.models import ModelFile
+from svtool.corpus.sessions import are_single_sessions
+from svtool.embedders.embedder import Embedder
+from svtool.errors import SvtoolError
+from svtool.pipeline.branch_training import BranchTrainer, TrainedBranch
+from svtool.pipeline.options import SystemTraining
+from svtool.pipeline.training_data import TrainingData
 from svtool.pipeline.workspace import Workspace
-from svtool.system import fitting, holdout
-from svtool.system.analysis import Frontends
-from svtool.system.embeddings import Embeddings
-from svtool.system.examples import Examples
-from svtool.system.model import System
-from svtool.system.plan import Plan
+from svtool.system.calibrating import held_out_roc
+from svtool.system.caveats import SINGLE_SESSIONS
+from svtool.system.copies import Role
+from svtool.system.held_out_trials import AS_RECORDED, BOTH_CALLS, BOTH_PERTURBED
+from svtool.system.model import TELEPHONE, WIDE, System
+from svtool.system.plan import TELEPHONE_RATE, WIDE_BAND_RATE, Plan
 
 log = logging.getLogger(__name__)
-
-LEAST_SAMPLED_COMPONENTS = 128  # a smaller UBM gets as much audio as one of this size
 
 
 @contextmanager
@@ -57,171 +38,83 @@ def _without_iterations() -> Iterator[None]:
             logger.setLevel(logging.NOTSET)
 
 
-@dataclass(frozen=True)
-class SystemTrainer:
-    """Trains one system. What a killed run finished is taken from the workspace."""
+def _wide_band_rate(plan: Plan, extractors: Sequence[ModelFile[Embedder]]) -> int | None:
+    """The wide-band branch's sample rate, or None if there are no members for it."""
+    if extractors:
+        frontends = [file.model.frontend for file in extractors]
+    elif plan.sizes.sample_rate >= WIDE_BAND_RATE:
+        frontends = [member.frontend for member in plan.wide.members]
+    else:
+        return None
+    if all(each.top_frequency < plan.listening.least_wide_band for each in frontends):
+        return None
+    return max(frontend.sample_frequency for frontend in frontends)
 
-    data: TrainingData
-    plan: Plan
-    options: SystemTraining
-    workspace: Workspace
 
-    def train(self, extractors: Sequence[PathLike] = ()) -> tuple[System, dict[str, Any]]:
-        """Trains and calibrates.
+def train_system(
+    data: TrainingData,
+    plan: Plan,
+    extractors: Sequence[ModelFile[Embedder]],
+    options: SystemTraining,
+    workspace: Workspace,
+) -> tuple[System, dict[str, Any]]:
+    """Trains the wide-band branch if there is enough wide-band audio, and the telephone branch.
 
-        Args:
-            extractors: The user's own models, in place of the plan's members.
+    Args:
+        extractors: The user's own, which serve both branches in place of the plan's members.
 
-        Returns:
-            The system, and the errors to expect of it with the sizes of its data.
-        """
-        with _without_iterations():
-            members = self._given_members(extractors) or self._planned_members()
-            examples, skipped = self._summarise(members)
-            originals = examples.originals()
-            self.data.require_enough(originals)
-            folds = holdout.held_out_folds(originals, self.plan.calibration, self.options.seed)
-            held_out = self._score_folds(members, examples, folds)
-            log.info("Training on all speakers")
-            system, _ = self._fit(members, examples, member_training.FINAL, held_out=set())
-        system = fitting.calibrated(system, held_out, self.plan.calibration)
-        return system, fitting.expected_errors(system, held_out) | {
-            "held_out_speakers": sum(map(len, folds)),
-            "held_out_targets": int(held_out.targets[held_out.perturbed_sides == 0].sum()),
-            "speakers": len({utterance.speaker for utterance in originals}),
-            "speech_hours": float(examples.table.durations[~examples.is_augmented].sum() / 3600),
-            "skipped": skipped,
-        }
+    Returns:
+        The system, and the errors to expect of it with the sizes of its data.
+    """
+    trainers = {}
+    wide_data, wide_rate = data.wide_band(), _wide_band_rate(plan, extractors)
+    if wide_data and wide_rate:
+        trainers[WIDE] = BranchTrainer(
+            wide_data, plan, plan.wide, wide_rate, options, workspace.part(WIDE)
+        )
+    elif wide_rate:
+        log.info("Too little of the audio is wide-band for a branch of its own.")
+    if extractors or plan.telephone.members:
+        trainers[TELEPHONE] = BranchTrainer(
+            data, plan, plan.telephone, TELEPHONE_RATE, options, workspace.part(TELEPHONE)
+        )
+    if not trainers:
+        raise SvtoolError(
+            f"The plan has no member for the audio of {data.path}. Add [[telephone.member]]."
+        )
 
-    def _reader(
-        self, frontends: Iterable[FrontendOptions], copies: Callable[[Utterance], Iterable[int]]
-    ) -> FeatureReader:
-        analyser = Frontends(frontends)
-        augmentation = Augmentation.of(self.options, analyser.rate, copies)
-        total = len(self.data.utterances)
-        return FeatureReader(analyser, self.options, self.data.path, total, augmentation)
+    trained = {}
+    with _without_iterations():
+        for band, trainer in trainers.items():
+            log.info("The %s branch:", band)
+            trained[band] = trainer.train([file.path for file in extractors])
+            trainer.workspace.clear_scratch()
+    system = System(plan.listening, plan=plan.text)
+    return system.with_branches({band: each.branch for band, each in trained.items()}), _summary(
+        data, trained
+    )
 
-    @contextmanager
-    def _writing(self, name: str, headers: Sequence[Header]) -> Iterator[list[ArchiveWriter]]:
-        """A scratch archive for each member."""
-        with ExitStack() as stack:
-            yield [
-                stack.enter_context(
-                    writing_archive(self.workspace.scratch(name, index), header, durable=False)
-                )
-                for index, header in enumerate(headers)
-            ]
 
-    def _given_members(self, extractors: Sequence[PathLike]) -> list[MemberTraining]:
-        names = [name for each in self.data.utterances for name in (each.speaker, each.id)]
-        run = self.options.part(Training, subset=None)
-        return [
-            member_training.given_member(
-                path,
-                self.plan.extractor_vectors,
-                names,
-                self.workspace.folder / f"member-{index}",
-                run,
-            )
-            for index, path in enumerate(extractors)
-        ]
-
-    def _planned_members(self) -> list[MemberTraining]:
-        plans = self.plan.members
-        folders = [self.workspace.folder / f"member-{index}" for index in range(len(plans))]
-        run = self.options.part(Training, subset=None)
-        if not all(map(Path.exists, map(member_training.aligner_path, plans, folders))):
-            log.info("Training a UBM for each member: %s", ", ".join(plan.name for plan in plans))
-            self._write_sample_of_features()
-            for index, (plan, folder) in enumerate(zip(plans, folders, strict=True)):
-                feats = self.workspace.scratch("feats", index)
-                member_training.train_aligner(plan, feats, folder, run)
-                feats.unlink()
-        return [
-            member_training.planned_member(plan, folder, run)
-            for plan, folder in zip(plans, folders, strict=True)
-        ]
-
-    def _write_sample_of_features(self) -> None:
-        """Each planned member's features of a few recordings, and of one perturbed copy of each."""
-
-        def one_copy(utterance: Utterance) -> list[int]:
-            return [1 + int(keyed_random(0, utterance.id).integers(self.plan.sizes.copies))]
-
-        smallest = min(plan.ubm.components for plan in self.plan.members)
-        components = max(smallest, LEAST_SAMPLED_COMPONENTS)
-        seconds = self.plan.examples.ubm_seconds_per_component * components
-        frontends = [plan.frontend for plan in self.plan.members]
-        headers = [features_header(self.options, frontend) for frontend in frontends]
-        sample = self.data.sample(seconds, self.options.seed)
-        with self._writing("feats", headers) as writers:
-            for batch in self._reader(frontends, one_copy).batches(sample, "features"):
-                for index, writer in enumerate(writers):
-                    append_features(writer, batch, index)
-
-    def _summarise(self, members: Sequence[MemberTraining]) -> tuple[Examples, int]:
-        """Goes once through all the audio. Returns the examples, and how many recordings it skipped."""
-        utterances, settings = self.data.utterances, self.plan.examples
-        chosen = holdout.spread_over_sessions(utterances, settings.perturbed_per_speaker)
-        places = {utterance.audio for utterance in chosen}
-
-        def copies(utterance: Utterance) -> Iterable[int]:
-            # --channel may have given it a channel that its list does not name.
-            if places.isdisjoint([utterance.audio, replace(utterance.audio, channel=None)]):
-                return ()
-            return range(1, self.plan.sizes.copies + 1)
-
-        log.info("Aligning %s recordings and their perturbed copies", f"{len(utterances):,}")
-        reader = self._reader((member.frontend for member in members), copies)
-        augmented: set[str] = set()
-        with self._writing("summary", [member.summary_header for member in members]) as writers:
-            for batch in reader.batches(utterances, "aligning", batch_bytes(self.options)):
-                pieces = [
-                    p for whole in batch for p in in_pieces(whole, settings, self.options.seed)
-                ]
-                augmented.update(piece.row.id for piece in pieces if piece.is_augmented)
-                for index, (member, writer) in enumerate(zip(members, writers, strict=True)):
-                    member.summarise(writer, table_of(pieces), features_of(pieces, index))
-        reader.report_rates()
-        table = open_archive(self.workspace.scratch("summary", 0)).utterances
-        is_augmented = np.array([name in augmented for name in table.ids])
-        return Examples(table, is_augmented, utterances), len(reader.skipped)
-
-    def _fit(
-        self, members: Sequence[MemberTraining], examples: Examples, name: str, held_out: set[str]
-    ) -> tuple[System, Embeddings]:
-        """An uncalibrated system that has not heard these speakers, and its embedding of every example."""
-        rows = examples.rows_without(held_out)
-        embedded = [
-            member_training.fit_member(
-                member,
-                self.workspace.scratch("summary", index),
-                rows,
-                name,
-                self.plan.examples.longest_vector,
-                self.options.seed,
-            )
-            for index, member in enumerate(members)
-        ]
-        vectors = np.hstack([member.vectors for member in embedded])
-        system = fitting.assemble(embedded, examples, rows, self.plan)
-        return system, Embeddings(vectors, examples.table.durations)
-
-    def _score_folds(
-        self, members: Sequence[MemberTraining], examples: Examples, folds: Sequence[set[str]]
-    ) -> fitting.HeldOutScores:
-        parts = []
-        for number, fold in enumerate(folds, 1):
-            log.info(
-                "Training without %d speakers, to calibrate on them (%d of %d)",
-                len(fold),
-                number,
-                len(folds),
-            )
-            system, embeddings = self._fit(members, examples, f"fold{number}", fold)
-            parts.append(
-                fitting.score_held_out(
-                    system, embeddings, examples, fold, self.plan.calibration, self.options.seed
-                )
-            )
-        return fitting.HeldOutScores.join(parts)
+def _summary(data: TrainingData, trained: dict[str, TrainedBranch]) -> dict[str, Any]:
+    first = next(iter(trained.values()))
+    cases = [("", first, AS_RECORDED), ("_if_degraded", first, BOTH_PERTURBED)]
+    if TELEPHONE in trained:
+        cases.append(("_by_telephone", trained[TELEPHONE], BOTH_CALLS))
+    summary: dict[str, Any] = {}
+    for suffix, each, kind in cases:
+        roc = held_out_roc(each.branch, each.held_out, kind)
+        summary |= {f"expected_eer{suffix}": roc.eer, f"expected_cllr{suffix}": roc.cllr}
+    everything = trained.get(TELEPHONE, first).examples
+    return summary | {
+        "branches": list(trained),
+        "held_out_speakers": first.held_out_speakers,
+        "held_out_targets": sum(
+            int(part.targets.sum()) for part in first.held_out if part.kind == AS_RECORDED
+        ),
+        SINGLE_SESSIONS: are_single_sessions(data.utterances),
+        "speakers": len({utterance.speaker for utterance in data.utterances}),
+        "speech_hours": float(
+            everything.table.durations[everything.roles == Role.RECORDED].sum() / 3600
+        ),
+        "skipped": data.skipped,
+    }

@@ -1,6 +1,6 @@
-"""The recordings that a system is trained on, and the examples that are made of them."""
+"""The recordings that a system is trained on: their speech, their bands, and their pieces."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,72 +8,130 @@ import numpy as np
 
 from svtool.archives import hdf5
 from svtool.arrays import Floats, keyed_random
-from svtool.compute.threads import thread_map
-from svtool.corpus import audio
 from svtool.corpus.data import Utterance
 from svtool.corpus.sessions import repeated_speakers, with_sessions
-from svtool.errors import SvtoolError
+from svtool.corpus.signal import Signal
+from svtool.errors import SvtoolError, UnusableAudio
+from svtool.frontend import silero
 from svtool.paths import PathLike
+from svtool.pipeline.audio_reader import AudioReader
 from svtool.pipeline.extraction import Analysed
 from svtool.pipeline.options import AudioReading
 from svtool.pipeline.recordings import chosen_utterances
 from svtool.pipeline.stamps import file_version
-from svtool.system.analysis import Analysis
 from svtool.system.holdout import spread_over_sessions
-from svtool.system.plan import WIDE_BAND_RATE, ExampleSettings
+from svtool.system.listener import lack_of_speech, quality_of, spans_of, speech_of
+from svtool.system.options import ListeningSettings
+from svtool.system.plan import ExampleSettings
 
 LEAST_SPEAKERS = 12
 LEAST_MINUTES = 5
-UNMEASURED_SECONDS = 10  # a guess at the length of audio that a command gives
-TELEPHONE_RATE = 8000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a first pass found in one recording.
+
+    Attributes:
+        seconds: Its whole length.
+        spans: Of its speech, in seconds: (spans, 2).
+    """
+
+    seconds: float
+    spans: Floats
+    is_wide: bool
+
+    @property
+    def span_seconds(self) -> float:
+        return float(np.diff(self.spans).sum())
+
+
+def _too_few(path: PathLike, has: str) -> SvtoolError:
+    return SvtoolError(
+        f"Training needs at least {LEAST_SPEAKERS} speakers with two or more recordings, and "
+        f"{LEAST_MINUTES} minutes in all; {path} has {has}.\n"
+        "With less, train on LibriSpeech and fit that system to your data with `svtool adapt`."
+    )
+
+
+def _repeated_speakers(utterances: Sequence[Utterance]) -> int:
+    """Those with two recordings, whatever their sessions."""
+    return len(repeated_speakers(replace(utterance, session="") for utterance in utterances))
+
+
+def labelled_utterances(path: PathLike, options: AudioReading, output: PathLike) -> list[Utterance]:
+    """The data's list. One that is unlabelled or too short is refused before any audio is read."""
+    utterances = chosen_utterances(path, options, output)
+    for utterance in utterances:
+        if not utterance.speaker:
+            raise SvtoolError(
+                f"{utterance.id} has no speaker. Give {path} one sub-folder per speaker, or utt2spk."
+            )
+    speakers = _repeated_speakers(utterances)
+    if speakers < LEAST_SPEAKERS and options.channel != "each":
+        raise _too_few(path, f"{speakers} such speakers")
+    return utterances
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Labelled recordings with their sessions.
+    """Labelled recordings that hold speech, each with its session and its channel.
 
     Attributes:
-        seconds: Each one's length, from its header: (utterances,).
-        sample_rates: Each one's, or 0 where the header does not say: (utterances,).
+        surveys: By id.
+        skipped: How many of the listed recordings were unusable.
     """
 
     path: PathLike
     utterances: Sequence[Utterance]
-    seconds: Floats
-    sample_rates: Floats
+    surveys: Mapping[str, Survey]
+    skipped: int
 
     @classmethod
-    def open(cls, path: PathLike, options: AudioReading, output: PathLike) -> "TrainingData":
-        """Refuses data that are unlabelled or too few."""
-        utterances = chosen_utterances(path, options, output)
-        for utterance in utterances:
-            if not utterance.speaker:
-                raise SvtoolError(
-                    f"{utterance.id} has no speaker. Give {path} one sub-folder per speaker, or utt2spk."
-                )
-        measured = list(thread_map(audio.measure, (each.audio for each in utterances)))
-        seconds = np.array([length for length, _ in measured])
-        rates = np.array([rate for _, rate in measured])
-        seconds = np.where(rates > 0, seconds, np.maximum(seconds, UNMEASURED_SECONDS))
-        data = cls(path, utterances, seconds, rates)
-        data.require_enough([replace(utterance, session="") for utterance in utterances])
-        return replace(data, utterances=with_sessions(utterances, LEAST_SPEAKERS))
+    def survey(
+        cls,
+        path: PathLike,
+        listed: Sequence[Utterance],
+        options: AudioReading,
+        settings: ListeningSettings,
+    ) -> "TrainingData":
+        """Finds each recording's speech and band. Too few usable recordings are refused."""
 
-    def require_enough(self, usable: Sequence[Utterance]) -> None:
-        """Refuses to go on with only these of the utterances."""
-        speakers, minutes = len(repeated_speakers(usable)), self.seconds.sum() / 60
-        if speakers < LEAST_SPEAKERS or minutes < LEAST_MINUTES:
-            raise SvtoolError(
-                f"Training needs at least {LEAST_SPEAKERS} speakers with two or more recordings, and "
-                f"{LEAST_MINUTES} minutes in all; {self.path} has {speakers} and {minutes:.1f}.\n"
-                "With less, train on LibriSpeech and fit that system to your data with `svtool adapt`."
+        def examine(utterance: Utterance, signal: Signal) -> list[tuple[Utterance, Survey]]:
+            spans = spans_of(signal, settings)
+            is_wide = (
+                quality_of(speech_of(signal, spans))["bandwidth_hz"] >= settings.least_wide_band
             )
+            survey = Survey(sum(map(len, signal.blocks())) / signal.rate, spans, bool(is_wide))
+            if survey.span_seconds < settings.least_speech:
+                raise UnusableAudio(lack_of_speech(survey.span_seconds, settings))
+            return [(utterance, survey)]
+
+        reader = AudioReader(silero.RATE, options, path, len(listed))
+        examined = list(reader.map(examine, listed, "finding speech"))
+        surveys = {utterance.id: survey for utterance, survey in examined}
+        data = cls(path, [utterance for utterance, _ in examined], surveys, len(reader.skipped))
+        if not data.is_enough:
+            raise _too_few(path, f"{_repeated_speakers(data.utterances)} and {data.hours * 60:.1f}")
+        return replace(data, utterances=with_sessions(data.utterances, LEAST_SPEAKERS))
 
     @property
-    def usual_rate(self) -> int:
-        """The sample rate for a system: a telephone's if most of the audio is narrow-band."""
-        narrow = (self.sample_rates > 0) & (self.sample_rates < WIDE_BAND_RATE)
-        return TELEPHONE_RATE if narrow.mean() > 0.5 else WIDE_BAND_RATE
+    def hours(self) -> float:
+        return sum(self.surveys[utterance.id].seconds for utterance in self.utterances) / 3600
+
+    @property
+    def is_enough(self) -> bool:
+        """Whether a branch can be trained on it."""
+        return (
+            _repeated_speakers(self.utterances) >= LEAST_SPEAKERS
+            and self.hours * 60 >= LEAST_MINUTES
+        )
+
+    def wide_band(self) -> "TrainingData | None":
+        """The wide-band recordings, if they are enough for a branch."""
+        wide = replace(self, utterances=[u for u in self.utterances if self.surveys[u.id].is_wide])
+        has_sessions = len(repeated_speakers(wide.utterances)) >= LEAST_SPEAKERS
+        return wide if wide.is_enough and has_sessions else None
 
     @property
     def fingerprint(self) -> str:
@@ -91,7 +149,8 @@ class TrainingData:
             }
         turn_of_each = np.array([turns.get(utterance.id, np.inf) for utterance in self.utterances])
         order = np.lexsort((keyed_random(seed).random(len(self.utterances)), turn_of_each))
-        count = np.searchsorted(np.cumsum(self.seconds[order].clip(max=30)), seconds) + 1
+        lengths = np.array([self.surveys[utterance.id].seconds for utterance in self.utterances])
+        count = np.searchsorted(np.cumsum(lengths[order].clip(max=30)), seconds) + 1
         return [self.utterances[position] for position in np.sort(order[:count])]
 
 
@@ -111,5 +170,6 @@ def in_pieces(whole: Analysed, settings: ExampleSettings, seed: int) -> Iterator
     ]
     for number, share in enumerate(shares):
         row = whole.row._replace(id=f"{whole.row.id}@{number:04}", duration=seconds * share)
-        analysis = Analysis([pieces[number] for pieces in by_frontend], row.duration)
-        yield Analysed(row, analysis, whole.is_augmented)
+        features = [pieces[number] for pieces in by_frontend]
+        analysis = replace(whole.analysis, features=features, speech_seconds=row.duration)
+        yield replace(whole, row=row, analysis=analysis)

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,15 @@ class Workspace:
         """The path for a numbered HDF5 file that is removed when the stage ends, well or not."""
         return self.folder / SCRATCH_FOLDER / f"{name.replace(' ', '-')}-{index}.h5"
 
+    def part(self, name: str) -> "Workspace":
+        """A workspace of its own within this one, for a part of the stage."""
+        return replace(self, folder=self.folder / name)
+
+    def clear_scratch(self) -> None:
+        """Removes the scratch files, and those of its parts."""
+        for scratch in (self.folder / SCRATCH_FOLDER, *self.folder.glob(f"*/{SCRATCH_FOLDER}")):
+            shutil.rmtree(scratch, ignore_errors=True)
+
     def _checkpoint_path(self, name: str) -> Path:
         return self.folder / f"checkpoint-{name.replace(' ', '-')}.h5"
 
@@ -96,7 +105,7 @@ def workspace(
             yield Workspace(folder, runner, options.memory_bytes)
         shutil.rmtree(home, ignore_errors=True)
     finally:
-        shutil.rmtree(folder / SCRATCH_FOLDER, ignore_errors=True)
+        Workspace(folder, LocalRunner(), options.memory_bytes).clear_scratch()
         _remove_if_empty(folder)
         _remove_if_empty(home)
 

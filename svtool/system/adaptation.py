@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from svtool.arrays import Flags, Floats
+from svtool.arrays import Flags, Floats, Strings
 from svtool.backend.calibration import Calibration, train_calibration
 from svtool.backend.options import PldaAdaptationSettings
 from svtool.backend.plda import Plda
-from svtool.backend.plda_adaptation import adapted_plda
+from svtool.backend.plda_adaptation import LEAST_VECTORS, adapted_plda
 from svtool.backend.scatter import LabelledVectors
 from svtool.corpus.data import Utterance
 from svtool.corpus.sessions import repeated_speakers
+from svtool.corpus.trials import Trials
 from svtool.errors import SvtoolError
 from svtool.evaluation.detection import Roc
 from svtool.paths import PathLike
 from svtool.system import holdout
+from svtool.system.branch import Branch
 from svtool.system.embeddings import Embeddings
-from svtool.system.model import System
+from svtool.system.model import WIDE, System
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +45,51 @@ def _scale_and_offset(llrs: Floats, targets: Flags) -> Calibration:
     return train_calibration(llrs[:, None], targets, penalty=PENALTY)
 
 
+def _cross_validated(
+    llrs: Floats, trials: Trials, speakers: Strings, folds: Sequence[set[str]]
+) -> Floats:
+    """Each trial's ratio under a scale and offset that were fitted without its enrolled speaker."""
+    assert trials.targets is not None
+    validated = llrs.copy()
+    for fold in folds:
+        held_out = np.isin(speakers, list(fold))
+        training = ~held_out[trials.enrol] & ~held_out[trials.test]
+        testing = held_out[trials.enrol]
+        calibration = _scale_and_offset(llrs[training], trials.targets[training])
+        fitted = calibration(llrs[testing, None], np.empty((testing.sum(), 0)))
+        validated[testing] = fitted.clip(*calibration.llr_range)
+    return validated
+
+
+def _recalibrated_branch(
+    branch: Branch, llrs: Floats, trials: Trials, utterances: Sequence[Utterance], seed: int
+) -> tuple[Branch | None, Floats]:
+    """The branch with a new scale and offset, or None if they do not help; and the validated ratios.
+
+    Args:
+        llrs: The branch's ratios of the trials, before they are bounded.
+    """
+    targets = trials.targets
+    assert targets is not None
+    before = llrs.clip(*branch.calibration.llr_range)
+    speakers = np.array([utterance.speaker for utterance in utterances])
+    with_targets = set(speakers[trials.enrol[targets]])
+    if len(with_targets) < LEAST_SPEAKERS or targets.all():
+        return None, before
+    tested = [utterance for utterance in utterances if utterance.speaker in with_targets]
+    folds = holdout.speaker_folds(tested, min(MOST_FOLDS, len(with_targets)), seed)
+    validated = _cross_validated(llrs, trials, speakers, folds)
+    calibration = _scale_and_offset(llrs, targets)
+    _, scale = calibration.weights[0]
+    if scale <= 0 or Roc.of(validated, targets).cllr >= Roc.of(before, targets).cllr:
+        return None, before
+    return replace(branch, calibration=branch.calibration.then(calibration)), validated
+
+
 def recalibrated(
     system: System, utterances: Sequence[Utterance], embeddings: Embeddings, seed: int
 ) -> tuple[System, dict[str, Any]]:
-    """Fits a new scale and offset, and keeps them if they do better on speakers who were left out.
+    """Gives each branch a new scale and offset, if they do better on speakers who were left out.
 
     Args:
         utterances: With their speakers and sessions.
@@ -60,53 +103,64 @@ def recalibrated(
     targets = trials.targets
     assert targets is not None
     enrol, test = system.enrol(embeddings, np.ones(len(embeddings), int)), system.test(embeddings)
-    llrs = system.pairs(enrol, test, trials.enrol, trials.test)
-
-    speakers = np.array([utterance.speaker for utterance in utterances])
-    folds = min(MOST_FOLDS, len(repeated_speakers(utterances)))
+    llrs, unbounded = system.ratios(enrol, test, trials.enrol, trials.test)
     validated = llrs.copy()
-    for fold in holdout.speaker_folds(utterances, folds, seed):
-        held_out = np.isin(speakers, list(fold))
-        training = ~held_out[trials.enrol] & ~held_out[trials.test]
-        testing = held_out[trials.enrol]
-        calibration = _scale_and_offset(llrs[training], targets[training])
-        validated[testing] = calibration(llrs[testing, None], np.empty((testing.sum(), 0)))
-
-    before, after = Roc.of(llrs, targets), Roc.of(validated, targets)
-    calibration = _scale_and_offset(llrs, targets)
-    _, scale = calibration.weights[0]
-    helps = bool(after.cllr < before.cllr and scale > 0)
-    if helps:
-        system = replace(system, calibration=system.calibration.then(calibration))
-    else:
+    improved = {}
+    for band, chosen in system.routes(enrol, test, trials.enrol, trials.test):
+        branch, validated[chosen] = _recalibrated_branch(
+            system.branches[band], unbounded[chosen], trials[chosen], utterances, seed
+        )
+        if branch:
+            improved[band] = branch
+    if not improved:
         log.warning(
             "Recalibration does no better on left-out speakers, so the calibration is unchanged."
         )
-    return system, {
-        "recalibrated": helps,
-        "eer": before.eer,
-        "cllr_before": before.cllr,
-        "cllr_validated": after.cllr,
+    return system.with_branches(improved), {
+        "recalibrated": bool(improved),
+        "adapted_branches": list(improved),
+        "eer": Roc.of(unbounded, targets).eer,
+        "cllr_before": Roc.of(llrs, targets).cllr,
+        "cllr_validated": Roc.of(validated, targets).cllr,
         "targets": int(targets.sum()),
         "nontargets": int((~targets).sum()),
     }
 
 
-def with_adapted_scorers(
-    system: System, embeddings: Embeddings, settings: PldaAdaptationSettings
-) -> System:
-    """The system with each Gaussian PLDA adapted to these unlabelled recordings."""
-    if not any(isinstance(scorer, Plda) for scorer in system.scorers):
+def _with_adapted_scorers(
+    branch: Branch, vectors: Floats, settings: PldaAdaptationSettings
+) -> Branch:
+    fusion = branch.fusion
+    if not any(isinstance(scorer, Plda) for scorer in fusion.scorers):
         raise SvtoolError("Only Gaussian PLDA adapts without labels, and this system has none.")
     members = []
-    for member, vectors in zip(system.members, system.member_vectors(embeddings), strict=True):
-        data = LabelledVectors.of(vectors, np.zeros(len(vectors)))
+    for member, member_vectors in zip(fusion.members, fusion.member_vectors(vectors), strict=True):
+        data = LabelledVectors.of(member_vectors, np.zeros(len(vectors)))
         scorers = tuple(
             adapted_plda(scorer, data, settings) if isinstance(scorer, Plda) else scorer
             for scorer in member.scorers
         )
         members.append(replace(member, scorers=scorers))
+    return replace(branch, fusion=replace(fusion, members=tuple(members)))
+
+
+def adapted_without_labels(
+    system: System, embeddings: Embeddings, settings: PldaAdaptationSettings
+) -> tuple[System, dict[str, Any]]:
+    """Adapts each branch's Gaussian PLDA models to those of the recordings that are in its band."""
+    is_narrow = system.is_narrow(embeddings) | (system.wide is None)
+    adapted = {}
+    for band, branch in system.branches.items():
+        rows = np.flatnonzero(~is_narrow if band == WIDE else is_narrow)
+        if len(rows) >= LEAST_VECTORS:
+            vectors = system.part_for(band, embeddings[rows]).vectors
+            adapted[band] = _with_adapted_scorers(branch, vectors, settings)
+    if not adapted:
+        raise SvtoolError(
+            f"Adaptation needs at least {LEAST_VECTORS} recordings of one band, and there are "
+            f"{(~is_narrow).sum()} wide and {is_narrow.sum()} narrow."
+        )
     log.warning(
         "Without labels the calibration cannot be checked. Validate it before reporting ratios."
     )
-    return replace(system, members=tuple(members))
+    return system.with_branches(adapted), {"recalibrated": False, "adapted_branches": list(adapted)}

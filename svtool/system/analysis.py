@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from svtool.arrays import Floats
 from svtool.corpus.signal import Signal
 from svtool.frontend.features import Frontend
@@ -16,10 +18,16 @@ class Analysis:
     Attributes:
         features: Each front end's: (voiced frames, its dimension).
         speech_seconds: The net speech, as the first front end found it.
+        quality: A record of `QUALITY`, where it was measured.
     """
 
     features: Sequence[Floats]
     speech_seconds: float
+    quality: np.void | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return sum(frames.nbytes for frames in self.features)
 
 
 class Frontends:

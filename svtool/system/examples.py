@@ -1,4 +1,4 @@
-"""What a system is trained on: recordings, pieces of long ones, and perturbed copies."""
+"""What a branch is trained and calibrated on: recordings, their copies, and pieces of long ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from svtool.archives.utterances import Utterances
-from svtool.arrays import Flags, Ints
+from svtool.arrays import Ints, Strings
 from svtool.corpus.data import Utterance
+from svtool.frontend.quality_record import Qualities
+from svtool.system.copies import TRAINED_ROLES, Role
 
 
 def as_utterances(table: Utterances, listed: Sequence[Utterance]) -> list[Utterance]:
@@ -15,7 +17,7 @@ def as_utterances(table: Utterances, listed: Sequence[Utterance]) -> list[Uttera
     by_id = {utterance.id: utterance for utterance in listed}
     utterances = []
     for name, speaker, source in zip(table.ids, table.speakers, table.sources, strict=True):
-        # With --channel each, a source is a listed id and a side.
+        # With --channel each, a source may be a listed id and a side.
         recording = by_id.get(source) or by_id[source.rpartition("-")[0]]
         utterances.append(
             Utterance(name, speaker, recording.audio, recording.gender, recording.session)
@@ -25,21 +27,31 @@ def as_utterances(table: Utterances, listed: Sequence[Utterance]) -> list[Uttera
 
 @dataclass(frozen=True)
 class Examples:
-    """The training examples, ordered by id as the members' archives are.
+    """The examples, ordered by id as the members' archives are.
 
     Attributes:
-        is_augmented: Whether each is of a perturbed copy: (examples,).
+        roles: The `Role` of each: (examples,).
+        channels: The name of each one's channel, or "": (examples,).
+        quality: (examples,) records of `QUALITY`.
         listed: The recordings that they were made from.
     """
 
     table: Utterances
-    is_augmented: Flags
+    roles: Ints
+    channels: Strings
+    quality: Qualities
     listed: Sequence[Utterance]
 
-    def originals(self) -> list[Utterance]:
-        """The examples that were not perturbed."""
-        return as_utterances(self.table[np.flatnonzero(~self.is_augmented)], self.listed)
+    def utterances(self, rows: Ints) -> list[Utterance]:
+        """These examples, each with its recording's gender and session."""
+        return as_utterances(self.table[rows], self.listed)
 
-    def rows_without(self, speakers: set[str]) -> Ints:
-        """The examples that owe nothing to these speakers, at any speed."""
-        return np.flatnonzero([speaker not in speakers for speaker in self.table.source_speakers])
+    def rows_of(self, role: Role, speakers: set[str]) -> Ints:
+        """The examples in this role that are still of these speakers, at whatever speed."""
+        rows = np.flatnonzero(self.roles == role)
+        return rows[[speaker in speakers for speaker in self.table.speakers[rows]]]
+
+    def training_rows(self, held_out: set[str]) -> Ints:
+        """The examples to train on that owe nothing to these speakers."""
+        rows = np.flatnonzero(np.isin(self.roles, TRAINED_ROLES))
+        return rows[[speaker not in held_out for speaker in self.table.source_speakers[rows]]]

@@ -9,7 +9,10 @@ from svtool.embedders.gmm import GmmEmbedder
 from svtool.embedders.options import VectorSettings
 from svtool.frontend.options import FrontendOptions
 from svtool.models.tvm import Tvm
-from svtool.system import model
+from svtool.system import fusion, model
+from svtool.system.branch import Branch
+from svtool.system.degradation import Degradation
+from svtool.system.options import ListeningSettings
 
 # That format did not store these, and every system had them.
 VECTOR_SETTINGS = VectorSettings(kind="ivector", prune=1e-3)
@@ -23,9 +26,9 @@ class Member:
     extractor: Tvm
     backends: tuple[Plda, ...]
 
-    def upgraded(self) -> model.Member:
+    def upgraded(self) -> fusion.Member:
         embedder = GmmEmbedder(self.frontend, self.extractor, VECTOR_SETTINGS)
-        return model.Member(embedder, (), self.extractor.subspace.rank, self.backends)
+        return fusion.Member(embedder, (), self.extractor.subspace.rank, self.backends)
 
 
 @dataclass(frozen=True)
@@ -38,5 +41,11 @@ class System:
     calibration: Calibration
 
     def upgraded(self) -> model.System:
+        """A system of one branch, behind the speech detector."""
         members = tuple(member.upgraded() for member in self.members)
-        return model.System(members, self.degradation, self.scales, self.calibration)
+        conditions = Degradation(self.degradation, self.calibration.side_range[1, 0].item())
+        branch = Branch(fusion.Fusion(members, self.scales), conditions, self.calibration)
+        listening = ListeningSettings()
+        if self.members[0].frontend.top_frequency < listening.least_wide_band:
+            return model.System(listening, telephone=branch)
+        return model.System(listening, wide=branch)

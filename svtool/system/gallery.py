@@ -58,7 +58,7 @@ class Gallery:
         table = Utterances.join([part.table for part in parts])
         whole = cls(table, Embeddings.join([part.embeddings for part in parts]))
         distinct: list[int] = []
-        for rows in whole._rows_by_speaker():
+        for rows in whole.rows_by_speaker():
             directions = unit_length(whole.embeddings.vectors[rows].astype(float))
             repeats = np.tril(directions @ directions.T > SAME_RECORDING_COSINE, -1).any(axis=1)
             distinct += rows[~repeats].tolist()
@@ -71,7 +71,8 @@ class Gallery:
     def speakers(self) -> set[str]:
         return set(self.table.speakers)
 
-    def _rows_by_speaker(self) -> list[Ints]:
+    def rows_by_speaker(self) -> list[Ints]:
+        """The rows of each speaker, in the order of their names."""
         return groups_of(np.unique(self.table.speakers, return_inverse=True)[1])
 
     def without(self, speakers: Collection[str]) -> "Gallery":
@@ -85,7 +86,7 @@ class Gallery:
                 "recordings": len(rows),
                 "speech_seconds": float(self.embeddings.speech_seconds[rows].sum()),
             }
-            for rows in self._rows_by_speaker()
+            for rows in self.rows_by_speaker()
         ]
 
     def write(self, path: PathLike, system: ModelFile[System]) -> None:

@@ -16,8 +16,8 @@ from svtool.corpus.channels import EACH, parse_channel
 from svtool.corpus.signal import Signal
 from svtool.errors import SvtoolError, UnusableAudio
 from svtool.paths import PathLike
-from svtool.system.analysis import Analysis, Frontends
 from svtool.system.embeddings import Embeddings
+from svtool.system.listener import Heard, Listener, lack_of_speech
 from svtool.system.model import System
 
 # A path, perhaps as `file:channel@start-end`; or one channel's samples with their rate.
@@ -37,7 +37,11 @@ class RecordingFacts:
         path: None for an array.
         sha256: Of the whole file, or of the array's bytes.
         channel: Counted from 1.
-        narrow_band: Whether it lacks frequencies that the system uses.
+        narrow_band: Whether its speech has no more than a telephone's band, whatever its rate.
+        snr_db: Its loud frames over its quiet ones.
+        decay_seconds: A blind measure of reverberation. Dry speech has about 0.1.
+        distance: From the training population, where 1 is usual. None if the system cannot tell.
+        outside_calibration: How it compares with every recording that the calibration has seen.
     """
 
     path: str | None
@@ -48,6 +52,16 @@ class RecordingFacts:
     sample_rate: int
     speech_seconds: float
     narrow_band: bool
+    bandwidth_hz: float
+    snr_db: float
+    decay_seconds: float
+    distance: float | None = None
+    outside_calibration: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What a message calls it."""
+        return self.path or "an array"
 
 
 def parse_recording(text: PathLike, channel: str | None = None) -> audio.Audio:
@@ -88,32 +102,38 @@ def _float_samples(recording: object) -> tuple[Floats, int]:
     return (samples * scale).astype(np.float32), int(recording[1])
 
 
-def _analyse(
-    frontends: Frontends, recording: Recording, channel: str | None
-) -> tuple[Analysis, RecordingFacts]:
+def _hear_one(
+    listener: Listener, recording: Recording, channel: str | None
+) -> tuple[Heard, RecordingFacts]:
     place = audio.Audio("")
     try:
         if isinstance(recording, str | os.PathLike):
             place = parse_recording(recording, channel)
             with audio.open_recording(place) as sound, open(place.location, "rb") as file:
                 rate = sound.samplerate
-                analysis = frontends.analyse(Signal.of_file(sound, place, frontends.rate))
+                heard = listener.hear(Signal.of_file(sound, place, listener.rate))
                 digest = hashlib.file_digest(file, "sha256")
         else:
             samples, rate = _float_samples(recording)
-            analysis = frontends.analyse(Signal.of_array(samples, rate, frontends.rate))
+            heard = listener.hear(Signal.of_array(samples, rate).at(min(rate, listener.rate)))
             digest = hashlib.sha256(recording[0].tobytes())
+        if not heard.has_speech:
+            raise UnusableAudio(lack_of_speech(heard.speech_seconds, listener.settings))
     except UnusableAudio as reason:
         raise SvtoolError(f"Cannot use {place.location or 'the array'}: {reason}.") from reason
-    return analysis, RecordingFacts(
+    bandwidth = float(heard.quality["bandwidth_hz"])
+    return heard, RecordingFacts(
         path=place.location or None,
         sha256=digest.hexdigest(),
         channel=place.channel + 1 if isinstance(place.channel, int) else place.channel,
         start=place.start,
         end=place.end,
         sample_rate=rate,
-        speech_seconds=analysis.speech_seconds,
-        narrow_band=rate / 2 < frontends.top_frequency,
+        speech_seconds=heard.speech_seconds,
+        narrow_band=bandwidth < listener.settings.least_wide_band,
+        bandwidth_hz=bandwidth,
+        snr_db=round(float(heard.quality["snr_db"]), 1),
+        decay_seconds=round(float(heard.quality["decay_seconds"]), 2),
     )
 
 
@@ -124,14 +144,18 @@ def hear(
 
     Args:
         channel: Of the recordings that name none.
+
+    Raises:
+        SvtoolError: A recording has too little speech, or a band that the system has no branch for.
     """
     if not len(recordings):
         raise SvtoolError("No recording was given.")
-    frontends = system.frontends
+    listener = system.listener
     embeddings, facts = [], []
     with using_threads(None):
         for block in slices(len(recordings), RECORDINGS_PER_BLOCK):
-            heard = list(thread_map(lambda r: _analyse(frontends, r, channel), recordings[block]))
-            embeddings.append(system.embed([analysis for analysis, _ in heard]))
+            heard = list(thread_map(lambda r: _hear_one(listener, r, channel), recordings[block]))
+            embeddings.append(system.embed([recording for recording, _ in heard]))
             facts += [recording_facts for _, recording_facts in heard]
+    system.require_branch_for([recording.name for recording in facts if recording.narrow_band])
     return Embeddings.join(embeddings), facts

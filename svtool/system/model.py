@@ -1,164 +1,197 @@
-"""A system's model: embedders, their scorers, and one calibration over them."""
+"""A system's model: a speech detector, and a branch for each band."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from svtool.archives.model_kinds import Accepted
-from svtool.arrays import Floats, Ints, offsets_of
-from svtool.backend.calibration import Calibration, shortness
-from svtool.backend.scorer import PreparedSide
-from svtool.backend.transforms import Chain, apply_chain
-from svtool.backend.vector_scorers import VectorScorer
-from svtool.embedders.embedder import Embedder
-from svtool.system.analysis import Analysis, Frontends
+from svtool.arrays import Flags, Floats, Ints
+from svtool.errors import SvtoolError, examples
+from svtool.frontend.quality_record import QUALITY
+from svtool.system.branch import Branch, BranchSide
 from svtool.system.embeddings import Embeddings
+from svtool.system.listener import Heard, Listener
+from svtool.system.options import ListeningSettings
 
-
-@dataclass(frozen=True)
-class Member:
-    """One embedder of a system, with its scorers.
-
-    Attributes:
-        transforms: Shorten a long vector. Most members have none.
-        dimension: Of the vector after them.
-        scorers: Every member of a system has equally many.
-    """
-
-    embedder: Embedder
-    transforms: Chain
-    dimension: int
-    scorers: tuple[VectorScorer, ...]
-
-    def embed(self, features: Sequence[Floats], speech_seconds: Floats) -> Floats:
-        """A float32 vector for each recording's features: (recordings, dimension)."""
-        vectors = self.embedder.embed(features, speech_seconds)
-        return apply_chain(self.transforms, vectors).astype(np.float32)
+WIDE, TELEPHONE = "wide", "telephone"
+ROWS_PER_BLOCK = 4096  # of a gallery, to prepare at a time
 
 
 @dataclass(frozen=True)
 class SystemSide:
-    """Enrolments or tests, prepared for each of a system's scorers.
+    """Enrolments or tests, prepared for each branch of a system.
 
     Attributes:
-        prepared: In the order of `System.scorers`.
-        speech_seconds: (rows,).
-        degradation: The probability that a row has been through a poor channel: (rows,).
+        by_band: For the branches that the system has.
+        is_narrow: (rows,).
+        has_speech: Whether a row has enough to be evidence: (rows,).
     """
 
-    prepared: Sequence[PreparedSide]
-    speech_seconds: Floats
-    degradation: Floats
+    by_band: dict[str, BranchSide]
+    is_narrow: Flags
+    has_speech: Flags
 
     def __len__(self) -> int:
-        return len(self.speech_seconds)
+        return len(self.has_speech)
 
     def __getitem__(self, rows: slice | Ints) -> "SystemSide":
-        prepared = [side[rows] for side in self.prepared]
-        return SystemSide(prepared, self.speech_seconds[rows], self.degradation[rows])
+        by_band = {band: side[rows] for band, side in self.by_band.items()}
+        return SystemSide(by_band, self.is_narrow[rows], self.has_speech[rows])
 
 
 @dataclass(frozen=True)
 class System:
     """A `Scorer` of `Embeddings`, whose scores are natural-log likelihood ratios.
 
+    A trial goes to the telephone branch if either side is narrow-band, or if there is no other. Its
+    ratio is held within what that branch's calibration supports, and is 1 if a side has no speech.
+
     Attributes:
-        degradation: The log-odds that a recording has been through a poor channel, as weights of
-            [vector, 1]: (dimension + 1,).
-        scales: Give the scores one spread before the members' are added: (members, scorers).
-        calibration: Of each scorer's sum over the members, with `side_information`.
+        listening: The speech detector's settings, and the limits of speech and of bandwidth.
         plan: The text of the plan that trained it.
     """
 
-    members: tuple[Member, ...]
-    degradation: Floats
-    scales: Floats
-    calibration: Calibration
+    listening: ListeningSettings
+    wide: Branch | None = None
+    telephone: Branch | None = None
     plan: str = ""
-    matrix_advantage: ClassVar[float] = 8
-
-    @cached_property
-    def frontends(self) -> Frontends:
-        return Frontends(member.embedder.frontend for member in self.members)
+    matrix_advantage: ClassVar[float] = 4
 
     @property
-    def scorers(self) -> list[VectorScorer]:
-        """By member, then by scorer."""
-        return [scorer for member in self.members for scorer in member.scorers]
+    def branches(self) -> dict[str, Branch]:
+        """Those that it has, by band, in the order of their vectors."""
+        branches = {WIDE: self.wide, TELEPHONE: self.telephone}
+        return {band: branch for band, branch in branches.items() if branch}
 
     @property
     def dimension(self) -> int:
-        return sum(member.dimension for member in self.members)
+        return sum(branch.fusion.dimension for branch in self.branches.values())
 
-    def embed(self, recordings: Sequence[Analysis]) -> Embeddings:
-        """Embeds what `frontends` made of some recordings."""
-        seconds = np.array([recording.speech_seconds for recording in recordings])
-        vectors = [
-            member.embed([recording.features[index] for recording in recordings], seconds)
-            for index, member in enumerate(self.members)
-        ]
-        return Embeddings(np.hstack(vectors), seconds)
+    @cached_property
+    def listener(self) -> Listener:
+        wide = self.wide.fusion.frontends if self.wide else None
+        telephone = self.telephone.fusion.frontends if self.telephone else None
+        return Listener(self.listening, wide, telephone)
 
-    def member_vectors(self, embeddings: Embeddings) -> list[Floats]:
-        """Each member's part of the vectors."""
-        starts = offsets_of([member.dimension for member in self.members])[1:-1]
-        return np.split(embeddings.vectors, starts, axis=1)
+    def with_branches(self, branches: dict[str, Branch]) -> "System":
+        """The system with these branches in place of its own for the same bands."""
+        return replace(
+            self,
+            wide=branches.get(WIDE, self.wide),
+            telephone=branches.get(TELEPHONE, self.telephone),
+        )
+
+    def unbounded(self) -> "System":
+        """The system without the bounds on its ratios, at which many scores are equal."""
+        any_ratio = np.array([-np.inf, np.inf])
+        return self.with_branches(
+            {
+                band: replace(branch, calibration=replace(branch.calibration, llr_range=any_ratio))
+                for band, branch in self.branches.items()
+            }
+        )
+
+    def embed(self, recordings: Sequence[Heard]) -> Embeddings:
+        """Embeds what `listener` made of some recordings."""
+        analyses = {
+            WIDE: [recording.wide for recording in recordings],
+            TELEPHONE: [recording.telephone for recording in recordings],
+        }
+        parts = []
+        for band, branch in self.branches.items():
+            usable = {row: analysis for row, analysis in enumerate(analyses[band]) if analysis}
+            vectors = np.zeros((len(recordings), branch.fusion.dimension), np.float32)
+            if usable:
+                vectors[list(usable)] = branch.fusion.embed(list(usable.values()))
+            parts.append(vectors)
+        return Embeddings.of(
+            np.hstack(parts),
+            np.array([recording.speech_seconds for recording in recordings]),
+            np.array([recording.quality for recording in recordings], QUALITY),
+        )
+
+    def part_for(self, band: str, embeddings: Embeddings) -> Embeddings:
+        """The embeddings with only the vectors of that band's branch."""
+        wide_dimension = self.wide.fusion.dimension if self.wide else 0
+        columns = slice(wide_dimension) if band == WIDE else slice(wide_dimension, None)
+        return replace(embeddings, vectors=embeddings.vectors[:, columns])
+
+    def has_speech(self, embeddings: Embeddings) -> Flags:
+        """Which rows have enough to be evidence."""
+        return embeddings.speech_seconds >= self.listening.least_speech
+
+    def is_narrow(self, embeddings: Embeddings) -> Flags:
+        """Which rows hold speech in no more than a telephone's band."""
+        narrow = embeddings.quality["bandwidth_hz"] < self.listening.least_wide_band
+        return narrow & self.has_speech(embeddings)
+
+    def require_branch_for(self, narrow: Sequence[str]) -> None:
+        """Refuses the narrow-band recordings of these names, unless there is a telephone branch."""
+        if len(narrow) and not self.telephone:
+            raise SvtoolError(
+                f"The speech of {examples(narrow)} is narrow-band, and this system has no telephone "
+                "branch.\nTrain it again with `svtool train`, whose default plan builds one."
+            )
+
+    def band_of(self, has_narrow_side: bool) -> str:
+        """The band whose branch scores such a trial."""
+        if has_narrow_side:
+            self.require_branch_for(["a recording"])
+        return TELEPHONE if has_narrow_side or not self.wide else WIDE
 
     def _side(self, embeddings: Embeddings, enrolling: bool) -> SystemSide:
-        singles = np.ones(len(embeddings), int)
-        prepared = [
-            scorer.enrol(vectors, singles) if enrolling else scorer.test(vectors)
-            for member, vectors in zip(self.members, self.member_vectors(embeddings), strict=True)
-            for scorer in member.scorers
-        ]
-        log_odds = embeddings.vectors @ self.degradation[:-1] + self.degradation[-1]
-        return SystemSide(prepared, embeddings.speech_seconds, (1 + np.tanh(log_odds / 2)) / 2)
+        by_band = {
+            band: branch.prepare(self.part_for(band, embeddings), enrolling)
+            for band, branch in self.branches.items()
+        }
+        return SystemSide(by_band, self.is_narrow(embeddings), self.has_speech(embeddings))
 
     def enrol(self, items: Embeddings, sizes: Ints) -> SystemSide:
         """A model from each run of recordings."""
-        return self._side(items.pooled(sizes), enrolling=True)
+        return self._side(items.pooled(sizes, self.listening.least_speech), enrolling=True)
 
     def test(self, items: Embeddings) -> SystemSide:
         return self._side(items, enrolling=False)
 
-    def raw_scores(self, enrol: SystemSide, test: SystemSide, models: Ints, tests: Ints) -> Floats:
-        """Every scorer's score of these pairs: (pairs, members, scorers)."""
-        scores = [
-            scorer.pairs(enrolled, tested, models, tests)
-            for scorer, enrolled, tested in zip(
-                self.scorers, enrol.prepared, test.prepared, strict=True
-            )
-        ]
-        return np.stack(scores, axis=-1).reshape(len(models), *self.scales.shape)
+    def routes(
+        self, enrol: SystemSide, test: SystemSide, models: Ints, tests: Ints
+    ) -> Iterator[tuple[str, Flags]]:
+        """Each band that some of these trials need, and which do. Those without speech need none."""
+        has_speech = enrol.has_speech[models] & test.has_speech[tests]
+        has_narrow_side = enrol.is_narrow[models] | test.is_narrow[tests]
+        if not self.wide:
+            has_narrow_side[:] = True
+        for narrow in (False, True):
+            chosen = has_speech & (has_narrow_side == narrow)
+            if chosen.any():
+                yield self.band_of(narrow), chosen
 
-    def fuse(self, raw_scores: Floats, side: Floats) -> Floats:
-        """Log-likelihood ratios from (..., members, scorers) scores and their side information."""
-        return self.calibration(np.einsum("...ms,ms->...s", raw_scores, self.scales), side)
+    def ratios(
+        self, enrol: SystemSide, test: SystemSide, models: Ints, tests: Ints
+    ) -> tuple[Floats, Floats]:
+        """The log-likelihood ratios of these pairs; and the same before they are bounded."""
+        llrs, unbounded = np.zeros(len(models)), np.zeros(len(models))
+        for band, chosen in self.routes(enrol, test, models, tests):
+            branch = self.branches[band]
+            sides = enrol.by_band[band], test.by_band[band]
+            unbounded[chosen] = branch.pairs(*sides, models[chosen], tests[chosen])
+            llrs[chosen] = unbounded[chosen].clip(*branch.calibration.llr_range)
+        return llrs, unbounded
 
     def pairs(self, enrol: SystemSide, test: SystemSide, models: Ints, tests: Ints) -> Floats:
-        side = side_information(enrol, test, models, tests)
-        return self.fuse(self.raw_scores(enrol, test, models, tests), side)
+        llrs, _ = self.ratios(enrol, test, models, tests)
+        return llrs
 
     def matrix(self, enrol: SystemSide, test: SystemSide) -> Floats:
-        scores = [
-            scorer.matrix(enrolled, tested)
-            for scorer, enrolled, tested in zip(
-                self.scorers, enrol.prepared, test.prepared, strict=True
-            )
-        ]
-        raw_scores = np.stack(scores, axis=-1).reshape(len(enrol), len(test), *self.scales.shape)
-        models, tests = np.indices((len(enrol), len(test)), sparse=True)
-        return self.fuse(raw_scores, side_information(enrol, test, models, tests))
+        llrs = np.zeros((len(enrol), len(test)))
+        for band, chosen in self.routes(enrol, test, *np.indices(llrs.shape, sparse=True)):
+            branch = self.branches[band]
+            unbounded = branch.matrix(enrol.by_band[band], test.by_band[band])
+            llrs[chosen] = unbounded[chosen].clip(*branch.calibration.llr_range)
+        return llrs
 
 
 SYSTEM: Accepted[System] = Accepted(("system",))
-
-
-def side_information(enrol: SystemSide, test: SystemSide, models: Ints, tests: Ints) -> Floats:
-    """How short a pair is, and whether either side or both are degraded: (..., 3)."""
-    first, second = enrol.degradation[models], test.degradation[tests]
-    short = shortness(enrol.speech_seconds[models], test.speech_seconds[tests])
-    return np.stack([short, np.maximum(first, second), first * second], axis=-1)

@@ -3,7 +3,16 @@
 from dataclasses import dataclass
 
 from svtool.evaluation.options import NAMED_COSTS, OperatingPoint
+from svtool.frontend.options import SpeechSettings
 from svtool.options import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListeningSettings(SpeechSettings):
+    """What a system takes for speech, for enough of it, and for a telephone's band."""
+
+    least_speech: float = option(0.5, "Less, in seconds, is no evidence.", low=0.05)
+    least_wide_band: float = option(4500.0, "A lower bandwidth, in Hz, is narrow.", low=0)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 from svtool.backend.options import PldaSettings, TransformSettings
 from svtool.embedders.options import VectorSettings
 from svtool.errors import SvtoolError
-from svtool.frontend.options import FrontendOptions
+from svtool.frontend.options import ChannelSettings, FrontendOptions
 from svtool.models.gmm import Gmm
 from svtool.models.kinds import AligningModel, kind_name
 from svtool.models.mfa import Mfa
@@ -16,13 +16,26 @@ from svtool.models.options import MfaSettings, TvmSettings, UbmSettings
 from svtool.models.tvm import Tvm
 from svtool.options import Options, option
 from svtool.paths import INSTALLED, PathLike
+from svtool.system.options import ListeningSettings
 from svtool.system.tables import Table
 from svtool.text import read_chunks
 
 DEFAULT_PLAN = INSTALLED / "conf" / "system.toml"
 WIDE_BAND_RATE = 16000
+TELEPHONE_RATE = 8000
 TOP_OF_BAND = 0.475  # of the sample rate: resamplers have begun to cut above it
 MODEL_CLASSES: dict[str, type[AligningModel]] = {"tvm": Tvm, "mfa": Mfa, "ubm": Gmm}
+PLAN_TABLES = (
+    "listening",
+    "examples",
+    "channels",
+    "calibration",
+    "scorer",
+    "extractor",
+    "every_member",
+    "wide",
+    "telephone",
+)
 MEMBER_STAGES = ("extract_mfcc", "train_ubm", "train_tvm", "train_mfa", "extract_vectors")
 
 
@@ -34,7 +47,7 @@ class Sizes:
         components: Of a UBM, before a member's factor.
         rank: Of a TVM, before a member's factor.
         copies: Perturbed copies of a recording.
-        sample_rate: Of the members' front ends.
+        sample_rate: Of the wide-band members' front ends.
     """
 
     components: int
@@ -43,12 +56,12 @@ class Sizes:
     sample_rate: int
 
     @classmethod
-    def for_data(cls, hours: float, recordings: int, sample_rate: int) -> "Sizes":
+    def for_data(cls, hours: float, recordings: int) -> "Sizes":
         """The sizes that suit so much audio."""
         components = 2 ** int(np.clip(np.log2(24 * np.sqrt(hours)), 4, 9))
         examples = max(recordings, hours * 3600 / 20)  # long recordings are cut into several
         rank = int(np.clip(examples / 8, 30, 200))
-        return cls(components, rank, 6 if hours < 100 else 3, sample_rate)
+        return cls(components, rank, 6 if hours < 100 else 3, WIDE_BAND_RATE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +69,10 @@ class ExampleSettings(Options):
     """The plan's [examples]: what the members are trained on."""
 
     perturbed_per_speaker: int = option(20, "Recordings that get perturbed copies.", low=2)
+    speeds: tuple[float, ...] = option((1.0, 0.9, 1.1), "That those copies take in turn.")
+    crop_chance: float = option(0.3, "That such a copy is of a short part.", low=0, high=1)
+    shortest_crop: float = option(0.6, "In seconds.", low=0.3)
+    longest_crop: float = option(5.0, "In seconds.", low=0.3)
     longest_seconds: float = option(40.0, "Longer speech is cut into pieces.", low=1)
     shortest_piece: float = option(3.0, "In seconds.", low=0.5)
     longest_piece: float = option(30.0, "In seconds.", low=0.5)
@@ -63,6 +80,10 @@ class ExampleSettings(Options):
     longest_vector: int = option(400, "Longer supervectors are shortened by PCA.", low=2)
 
     def check(self) -> None:
+        if self.speeds[:1] != (1,) or not all(0.5 <= speed <= 2 for speed in self.speeds):
+            raise SvtoolError("speeds start with 1, and lie between 0.5 and 2.")
+        if self.shortest_crop > self.longest_crop:
+            raise SvtoolError("shortest-crop can be at most longest-crop.")
         if not self.shortest_piece <= self.longest_piece <= self.longest_seconds:
             raise SvtoolError("shortest-piece, longest-piece and longest-seconds must rise.")
 
@@ -74,7 +95,15 @@ class CalibrationSettings(Options):
     folds: int = option(3, "Into which the speakers are dealt.", low=2, high=6)
     enough_speakers: int = option(100, "For one fold to do.", low=2)
     tested_per_speaker: int = option(20, "Recordings in the held-out trials.", low=2)
-    penalty: float = option(1e-4, "On the squared weights.", low=1e-12)
+    shared_copies: int = option(3, "Of each, through a channel that others share.", low=1, high=20)
+    shared_weight: float = option(2.0, "Of their trials, beside each other kind.", low=0.01)
+    other_population_chance: float = option(0.4, "That such a channel has a speed.", low=0, high=1)
+    least_speed: float = option(0.85, "Of such a channel.", low=0.5, high=1)
+    greatest_speed: float = option(1.35, "Of such a channel.", low=1, high=2)
+    cohort: int = option(600, "Training examples that each recording is scored against.", low=20)
+    cohort_share: float = option(0.04, "Of those, the best that count.", low=0.01, high=1)
+    channel_share: float = option(0.1, "Of the dimensions, those for channels.", low=0, high=1)
+    penalty: float = option(0.1, "On the squared weights, divided by the speakers.", low=1e-12)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +144,20 @@ class ScorerPlan:
 
 
 @dataclass(frozen=True)
+class BandPlan:
+    """The branch for one band.
+
+    Attributes:
+        channels: Of its perturbed copies.
+        has_calls: Whether its recordings also get copies that have only been through a telephone.
+    """
+
+    members: tuple[MemberPlan, ...]
+    channels: ChannelSettings
+    has_calls: bool
+
+
+@dataclass(frozen=True)
 class Plan:
     """A plan, read for data of some size.
 
@@ -125,11 +168,13 @@ class Plan:
 
     text: str
     sizes: Sizes
+    listening: ListeningSettings
     examples: ExampleSettings
     calibration: CalibrationSettings
     scorers: tuple[ScorerPlan, ...]
     extractor_vectors: VectorSettings
-    members: tuple[MemberPlan, ...]
+    wide: BandPlan
+    telephone: BandPlan
 
 
 def read_plan_text(path: PathLike | None) -> str:
@@ -145,30 +190,31 @@ def read_plan(path: PathLike | None, sizes: Sizes) -> Plan:
         plan = Table.of(tomllib.loads(text), where)
     except tomllib.TOMLDecodeError as error:
         raise SvtoolError(f"{where} is not TOML: {error}.") from None
-    plan.require_only(
-        (
-            "examples",
-            "calibration",
-            "scorer",
-            "extractor",
-            "every_member",
-            "wide_band",
-            "narrow_band",
-        )
-    )
+    plan.require_only(PLAN_TABLES)
     plan.table("extractor").require_only(["extract_vectors"])
     if not plan.tables("scorer"):
         raise SvtoolError(f"{where} has no [[scorer]].")
-    band = "wide_band" if sizes.sample_rate >= WIDE_BAND_RATE else "narrow_band"
-    shared = plan.table("every_member")
     return Plan(
         text,
         sizes,
+        plan.table("listening").settings(ListeningSettings),
         plan.table("examples").settings(ExampleSettings),
         plan.table("calibration").settings(CalibrationSettings),
         tuple(map(_scorer, plan.tables("scorer"))),
         plan.table("extractor").table("extract_vectors").settings(VectorSettings),
-        tuple(_member(table, shared, sizes) for table in plan.tables(band)),
+        wide=_band(plan, "wide", sizes),
+        telephone=_band(plan, "telephone", replace(sizes, sample_rate=TELEPHONE_RATE)),
+    )
+
+
+def _band(plan: Table, name: str, sizes: Sizes) -> BandPlan:
+    table = plan.table(name)
+    table.require_only(["channels", "member"])
+    shared = plan.table("every_member")
+    return BandPlan(
+        tuple(_member(member, shared, sizes) for member in table.tables("member")),
+        table.table("channels").over(plan.table("channels")).settings(ChannelSettings),
+        has_calls=name == "telephone",
     )
 
 

@@ -1,6 +1,6 @@
 """A trained system, with the questions that people put to it."""
 
-import logging
+import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import cast
@@ -10,18 +10,20 @@ import numpy as np
 from svtool.archives.models import load_model
 from svtool.archives.reader import open_archive
 from svtool.arrays import Floats, Ints, Strings, groups_of
-from svtool.backend.scoring import UtteranceLoader, best_models
+from svtool.backend.scoring import UtteranceLoader
 from svtool.compute.memory import keep_freed_memory
 from svtool.errors import SvtoolError
 from svtool.paths import PathLike
+from svtool.system import doubts
+from svtool.system.caveats import caveats_of
 from svtool.system.embeddings import Embeddings
 from svtool.system.hearing import Recording, RecordingFacts, hear
-from svtool.system.model import SYSTEM
+from svtool.system.model import ROWS_PER_BLOCK, SYSTEM
 from svtool.system.options import Decision, Identifying
 from svtool.system.results import Identification, Match, Verification
 from svtool.system.stored_embeddings import read_embeddings, require_embeddings_of
 
-log = logging.getLogger(__name__)
+LOG_10 = math.log(10)
 
 Recordings = Recording | Sequence[Recording]
 
@@ -54,14 +56,7 @@ class Recogniser:
         self, recordings: Sequence[Recording], channel: str | None = None
     ) -> tuple[Embeddings, list[RecordingFacts]]:
         """The embedding of each recording, and what was used of it."""
-        embeddings, facts = hear(self.system, recordings, channel)
-        for recording in facts:
-            if recording.narrow_band:
-                log.warning(
-                    "%s is narrow-band, and the system is not. `svtool adapt` can recalibrate it.",
-                    recording.path or "The array",
-                )
-        return embeddings, facts
+        return hear(self.system, recordings, channel)
 
     def embed(self, recordings: Recordings) -> Floats:
         """The members' vectors end to end, then the seconds of speech.
@@ -81,22 +76,36 @@ class Recogniser:
         if not known:
             raise SvtoolError("No known recording was given.")
         embeddings, facts = self.hear([*known, questioned], options.channel)
-        enrolled = self.system.enrol(embeddings[:-1], np.array([len(known)]))
-        llr = self.system.matrix(enrolled, self.system.test(embeddings[-1:])).item()
-        lowest, highest = self.system.calibration.llr_range.tolist()
+        band = self.system.band_of(any(recording.narrow_band for recording in facts))
+        facts = doubts.with_coverage(self.system, band, embeddings, facts)
+        llrs, unbounded = self._against_each_speaker(
+            embeddings, [np.arange(len(known))], embeddings[-1:]
+        )
+        llr = llrs.item()
+        lowest, highest = self.system.branches[band].calibration.llr_range.tolist()
+        odd_ones = doubts.disagreeing(self.system, embeddings, [np.arange(len(known))])
+        warnings = self._warnings(facts) + [
+            doubts.disagreement_warning(facts[row].name) for row in odd_ones
+        ]
         return Verification(
             llr=llr,
             llr_base="e",
-            log10_lr=llr / float(np.log(10)),
+            log10_lr=llr / LOG_10,
             same_speaker=llr >= options.bayes_threshold,
             threshold=options.bayes_threshold,
             **options.operating_point,
-            beyond_calibration=not lowest <= llr <= highest,
+            beyond_calibration=llr != unbounded.item(),
             calibration_range=[lowest, highest],
+            log10_calibration_range=[lowest / LOG_10, highest / LOG_10],
+            branch=band,
             known=facts[:-1],
             questioned=facts[-1],
             model_fingerprint=self.file.header.fingerprint,
+            warnings=warnings,
         )
+
+    def _warnings(self, facts: Sequence[RecordingFacts]) -> list[str]:
+        return caveats_of(self.file.header) + doubts.coverage_warnings(facts)
 
     def _enrolled(
         self, gallery: PathLike | Mapping[str, Recordings]
@@ -115,6 +124,19 @@ class Recogniser:
         names, labels = np.unique(np.array(speakers, object), return_inverse=True)
         return names, labels, self.hear(recordings)[0]
 
+    def _against_each_speaker(
+        self, enrolled: Embeddings, speakers: Sequence[Ints], questioned: Embeddings
+    ) -> tuple[Floats, Floats]:
+        """One recording's ratio against each speaker's rows: bounded, and not."""
+        test = self.system.test(questioned)
+        llrs, unbounded = np.empty(len(speakers)), np.empty(len(speakers))
+        for block, models in UtteranceLoader.of(enrolled).enrolments(
+            self.system, speakers, ROWS_PER_BLOCK
+        ):
+            indices = np.arange(len(models)), np.zeros(len(models), int)
+            llrs[block], unbounded[block] = self.system.ratios(models, test, *indices)
+        return llrs, unbounded
+
     def identify(
         self,
         gallery: PathLike | Mapping[str, Recordings],
@@ -123,14 +145,12 @@ class Recogniser:
     ) -> Identification:
         """Finds who is speaking, of a gallery file or of {name: recordings}; or nobody."""
         names, labels, enrolled = self._enrolled(gallery)
-        embedding, (facts,) = self.hear([questioned], options.channel)
-        (ranking,), (llrs,) = best_models(
-            self.system,
-            UtteranceLoader.of(enrolled),
-            groups_of(labels),
-            UtteranceLoader.of(embedding),
-            len(names),
-        )
+        embedding, heard = self.hear([questioned], options.channel)
+        band = self.system.band_of(heard[0].narrow_band)
+        (facts,) = doubts.with_coverage(self.system, band, embedding, heard)
+        llrs, unbounded = self._against_each_speaker(enrolled, groups_of(labels), embedding)
+        ranking = np.lexsort((-unbounded, -llrs))  # several strong matches may share the bound
+        llrs = llrs[ranking]
         posteriors, nobody = _posteriors(llrs, options.p_known)
         matches = [
             Match(names[ranking[place]], float(llrs[place]), float(posteriors[place]))
@@ -144,6 +164,7 @@ class Recogniser:
             matches=matches,
             questioned=facts,
             model_fingerprint=self.file.header.fingerprint,
+            warnings=self._warnings([facts]),
         )
 
 

@@ -10,9 +10,13 @@ class Verification:
     """Whether a questioned recording is of a known speaker.
 
     Attributes:
-        llr: The log of p(recordings | one speaker) / p(recordings | two speakers).
+        llr: The log of p(recordings | one speaker) / p(recordings | two speakers), held within
+            `calibration_range`. Both are in the base `llr_base`.
+        log10_lr: The same in base 10, within `log10_calibration_range`.
         same_speaker: The decision that costs least at `p_target`, `c_miss` and `c_fa`.
-        beyond_calibration: Whether the ratio is more extreme than the calibration's trials bear out.
+        beyond_calibration: Whether the ratio is a bound, the calibration's formula giving more.
+        branch: The band whose models were used: wide or telephone.
+        warnings: Each reason to doubt the ratio.
     """
 
     llr: float
@@ -25,9 +29,12 @@ class Verification:
     c_fa: float
     beyond_calibration: bool
     calibration_range: list[float]
+    log10_calibration_range: list[float]
+    branch: str
     known: list[RecordingFacts]
     questioned: RecordingFacts
     model_fingerprint: str
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class Identification:
     Attributes:
         speaker: None if the likeliest answer is nobody in the gallery.
         matches: The best first.
+        warnings: Each reason to doubt the ratios.
     """
 
     speaker: str | None
@@ -55,3 +63,4 @@ class Identification:
     matches: list[Match]
     questioned: RecordingFacts
     model_fingerprint: str
+    warnings: list[str]

@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from svtool.archives.hdf5 import require_same_lineage
-from svtool.archives.models import ModelFile
+from svtool.archives.models import ModelFile, model_fingerprint
 from svtool.archives.reader import Archive
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import ArchiveWriter
 from svtool.errors import SvtoolError
+from svtool.frontend.quality_record import QUALITY, QUALITY_RATE
+from svtool.system.conditions import MeasuredConditions
 from svtool.system.embeddings import Embeddings
 from svtool.system.model import System
 
@@ -20,20 +24,37 @@ def require_embeddings_of(system: ModelFile[System], archive: Archive) -> None:
         raise SvtoolError(
             f"{archive.path} has vectors of {width} dimensions, and {system.path} of {dimension}."
         )
+    branches = system.model.branches.values()
+    needs_quality = any(isinstance(branch.conditions, MeasuredConditions) for branch in branches)
+    if "quality" not in archive.shapes and (needs_quality or width == dimension):
+        raise SvtoolError(
+            f"{archive.path} lacks the recordings' quality, which {system.path} needs. Make it with "
+            "`svtool extract-vectors` or `svtool enrol`."
+        )
 
 
 def read_embeddings(system: System, archive: Archive) -> Embeddings:
     """The embeddings of an archive that `require_embeddings_of` has passed."""
     vectors = archive.vectors()
+    seconds = archive.utterances.durations
     if vectors.shape[1] > system.dimension:  # format 1 kept the seconds in a last column
-        return Embeddings(vectors[:, :-1], vectors[:, -1].astype(float))
-    if not archive.utterances.durations.all():
-        raise SvtoolError(
-            f"{archive.path} has no durations, and a system's calibration needs them."
-        )
-    return Embeddings(vectors, archive.utterances.durations)
+        vectors, seconds = vectors[:, :-1], vectors[:, -1].astype(float)
+    if "quality" in archive.shapes:
+        (quality,) = archive.read("quality")
+    else:  # of a system of format 1, which has no use for it
+        quality = np.zeros(len(archive), QUALITY)
+        quality["bandwidth_hz"] = QUALITY_RATE / 2
+    return Embeddings.of(vectors, seconds, quality)
 
 
 def append_embeddings(writer: ArchiveWriter, table: Utterances, embeddings: Embeddings) -> None:
     """Adds a row for each utterance of the table."""
-    writer.append(replace(table, durations=embeddings.speech_seconds), vectors=embeddings.vectors)
+    table = replace(table, durations=embeddings.speech_seconds)
+    writer.append(table, vectors=embeddings.vectors, quality=embeddings.quality)
+
+
+def embedding_fingerprint(system: System) -> str:
+    """A hash of all that shapes the system's embeddings. Adapting a system changes none of it."""
+    members = [member for branch in system.branches.values() for member in branch.fusion.members]
+    embedders = tuple((member.embedder, member.transforms) for member in members)
+    return model_fingerprint((system.listening, embedders))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, fields
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from svtool.errors import SvtoolError
 from svtool.options import Options
@@ -68,20 +68,28 @@ class Table:
 
     def settings(self, kind: type[Settings], **defaults: Any) -> Settings:
         """The table as options of this class. `defaults` replace the class's own."""
-        types = {spec.name: (get_args(spec.type) or [spec.type])[0] for spec in fields(kind)}
+        types = {spec.name: spec.type for spec in fields(kind)}
         self.require_only(types)
-        values = {}
-        for key, value in self.values.items():
-            if types[key] is float and type(value) is int:
-                value = float(value)
-            if type(value) is not types[key]:
-                expected = TYPE_WORDS[types[key]]
-                raise SvtoolError(f"{self.where}: {_spelt(key)} is {expected}, not {value!r}.")
-            values[key] = value
+        values = {key: self._typed(key, value, types[key]) for key, value in self.values.items()}
         try:
             return kind(**defaults | values)
         except SvtoolError as error:
             raise SvtoolError(f"{self.where}: {error}") from None
+
+    def _typed(self, key: str, value: object, annotation: object) -> object:
+        """The value as a field with this annotation takes it: a plain type, optional or in a tuple."""
+        expected, *_ = get_args(annotation) or [annotation]
+        if get_origin(annotation) is tuple:
+            if not isinstance(value, list):
+                raise SvtoolError(f"{self.where}: {_spelt(key)} is a list, not {value!r}.")
+            return tuple(self._typed(key, item, expected) for item in value)
+        if expected is float and type(value) is int:
+            return float(value)
+        if type(value) is not expected:
+            raise SvtoolError(
+                f"{self.where}: {_spelt(key)} is {TYPE_WORDS[expected]}, not {value!r}."
+            )
+        return value
 
 
 def _spelt(key: str) -> str:

@@ -1,8 +1,10 @@
 """Every normalisation with every back end, against the definitions applied to raw scores."""
 
+import shutil
 from functools import partial
 from itertools import product
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -103,7 +105,11 @@ def test_a_whole_systems_scores_are_normalised_by_a_cohort_of_audio(trained, sys
     cohort = ids[12::4]
     cohort_list = write(tmp_path / "cohort.list", "\n".join(cohort))
     svtool("subset-data", data, tmp_path / "cohort", "--subset", cohort_list)
-    raw = raw_scores(data, system, product(models + cohort, tests + cohort), tmp_path)
+    # Most of a cohort's ratios lie at the lower bound, so those before it are normalised.
+    unbounded = shutil.copy(system, tmp_path / "unbounded.h5")
+    with h5py.File(unbounded, "r+") as file:
+        file["wide/calibration/llr_range"][:] = -1e6, 1e6
+    raw = raw_scores(data, unbounded, product(models + cohort, tests + cohort), tmp_path)
 
     pairs = list(product(models, tests))
     options = ["--norm", "s", "--cohort", tmp_path / "cohort"]

@@ -3,6 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from svtool.frontend import augment
+from svtool.frontend.options import ChannelSettings
+from svtool.frontend.telephone import CODECS, Telephone
 from tests.support import dataset, features, refusal, save, svtool, write
 
 RNG = np.random.default_rng(0)
@@ -14,11 +16,24 @@ def test_filtering_in_blocks_is_convolution():
     assert_allclose(np.concatenate(list(blocks)), np.convolve(samples, response)[:9000], atol=1e-3)
 
 
-@pytest.mark.parametrize("codec", augment.CODECS)
+@pytest.mark.parametrize("codec", CODECS, ids=lambda codec: codec.subtype)
 def test_the_telephone_keeps_only_its_band(codec):
-    heard = augment._telephoned(RNG.normal(size=32_000).astype("f4"), 16000, codec)
+    heard = Telephone((300, 3400), 4, codec)(RNG.normal(size=32_000).astype("f4"), 16000)
     power = np.abs(np.fft.rfft(heard, 16000)) ** 2
     assert power[4200:].mean() < 1e-3 * power[500:3000].mean()
+
+
+def test_copies_with_one_channel_share_its_filter_but_not_its_moment_of_noise():
+    click = np.eye(1, 16000, dtype="f4")[0]
+
+    def heard(name, channel, noise_chance):
+        settings = ChannelSettings(noise_chance=noise_chance, telephone_chance=0)
+        copy = augment.Copy(name, "", channel=channel)
+        return np.concatenate(list(augment.Augmenter(16000, 0, settings=settings)([click], copy)))
+
+    assert_array_equal(heard("a", "room", 0), heard("b", "room", 0))
+    assert not np.allclose(heard("a", "room", 0), heard("a", "hall", 0), atol=1e-3)
+    assert not np.array_equal(heard("a", "room", 1), heard("b", "room", 1))
 
 
 def test_copies_know_their_source_and_other_speeds_are_other_speakers(trained, tmp_path):
@@ -58,7 +73,13 @@ def test_the_users_noises_and_rooms_are_used(trained, tmp_path):
     )
     click = np.eye(1, 16000, dtype="f4")[0]
     heard = [
-        np.concatenate(list(augment.Augmenter(16000, 0, [tone], [echo])([click], str(n))))
+        np.concatenate(
+            list(
+                augment.Augmenter(16000, 0, [tone], [echo])(
+                    [click], augment.Copy(str(n), "", channel=str(n))
+                )
+            )
+        )
         for n in range(12)
     ]
     assert sum(np.abs(np.fft.rfft(x)).argmax() == 3000 for x in heard) > 4

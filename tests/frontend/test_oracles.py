@@ -72,7 +72,8 @@ def test_fbank_is_kaldis(data, given):
     process("compute-fbank-feats", "--dither=0", *options, "scp:wav.scp", "ark:fbank", cwd=data)
     static = "--delta-order=0", "--vad=none", "--cmn=none"
     svtool("extract-mfcc", data, data / "ours.h5", "--features=fbank", *options, *static)
-    assert_same(features(data / "ours.h5"), dict(kaldiio.load_ark(str(data / "fbank"))), 5e-3)
+    # Single-precision FFTs round a band that lies 80 dB under the loudest by about this much.
+    assert_same(features(data / "ours.h5"), dict(kaldiio.load_ark(str(data / "fbank"))), 1e-2)
 
 
 def test_the_librosa_bank_gives_librosas_mfccs(speech):

@@ -20,13 +20,13 @@ longest-vector = 50
 [[scorer]]
 train-cosine = { wccn = true }
 
-[[wide-band]]
+[[wide.member]]
 model = "mfa"
 extract-mfcc = { num-ceps = 10, delta-order = 0 }
 train-ubm = { components = 4 }
 train-mfa = { rank = 3 }
 
-[[wide-band]]
+[[wide.member]]
 model = "ubm"
 extract-mfcc = { features = "fbank", num-mel-bins = 16, delta-order = 0, cmn = "gain" }
 extract-vectors = { kind = "ngsv", relevance = 4 }
@@ -42,7 +42,7 @@ def evaluated(system, trained, folder):
 def test_a_changed_plan_is_followed_and_kept(trained, tmp_path):
     plan, system = write(tmp_path / "plan.toml", SMALL_PLAN), tmp_path / "system.h5"
     svtool("train", trained / "train", system, "--plan", plan, "--augment", 1)
-    latent, supervector = package.load(system).system.members
+    latent, supervector = package.load(system).system.wide.fusion.members
     assert isinstance(latent.embedder.model, Mfa) and latent.dimension == 4 * 3
     assert isinstance(supervector.embedder.model, Gmm) and supervector.dimension == 50
     assert supervector.embedder.settings.relevance == 4
@@ -94,7 +94,7 @@ def test_a_tvm_is_not_calibrated_on_speakers_that_it_has_heard(trained, tmp_path
         system = tmp_path / "system.h5"
         log = svtool("train", trained / "train", system, "--augment", 1, "--extractor", tvm)
         assert ("TVMs like it are trained" in log) == stands_in
-        kept = dataset(system, "members/0/embedder/model/subspace/loadings")
+        kept = dataset(system, "wide/fusion/members/0/embedder/model/subspace/loadings")
         assert np.array_equal(kept, dataset(tvm, "subspace/loadings"))
 
 
@@ -149,7 +149,7 @@ def test_a_systems_vectors_score_as_its_audio_does_whole_or_in_shards(trained, s
 def test_a_systems_pruning_is_read_from_its_file(trained, system, tmp_path):
     changed = shutil.copy(system, tmp_path / "changed.h5")
     with h5py.File(changed, "r+") as file:
-        settings = file["members/0/embedder/settings"].attrs
+        settings = file["wide/fusion/members/0/embedder/settings"].attrs
         assert '"prune": 0.001' in settings["options"]
         settings["options"] = settings["options"].replace('"prune": 0.001', '"prune": 0.9')
     wav = trained / "wav/voice02-00.wav"

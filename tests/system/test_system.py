@@ -66,9 +66,7 @@ def test_a_channel_and_a_time_span_select_the_speech(system, wav, tmp_path):
     )
     assert "--channel" in refusal("verify", system, wav(5, 0), call)
     assert "past the end" in refusal("verify", system, wav(5, 0), f"{call}:2@9-")
-    assert "silent" in refusal("verify", system, wav(5, 0), f"{call}:2@-3")
-    narrow = save(tmp_path / "narrow.wav", soxr.resample(second, 2, 1), 8000)
-    assert "narrow-band" in svtool("verify", system, wav(5, 0), narrow)
+    assert "no speech" in refusal("verify", system, wav(5, 0), f"{call}:2@-3")
 
 
 def test_a_gallery_is_added_to_replaced_in_and_removed_from(system, wav, tmp_path):
@@ -142,7 +140,7 @@ def test_adapting_with_labels_mends_the_calibration(trained, system, tmp_path):
 
     broken = shutil.copy(system, tmp_path / "broken.h5")
     with h5py.File(broken, "r+") as file:
-        file["calibration/weights"][0, 0] += 8
+        file["wide/calibration/weights"][0, 0] += 8
     found = svtool("adapt", broken, trained / "eval", tmp_path / "new.h5", "--json")
     assert found["recalibrated"] and found["cllr_validated"] < found["cllr_before"] / 2
     svtool(
@@ -205,12 +203,12 @@ def test_long_telephone_recordings_are_cut_and_no_held_out_speaker_is_trained_on
     found = svtool(
         "train", tmp_path / "data", tmp_path / "system.h5", "--augment", 2, "--rank", 10, "--json"
     )
-    heard = [{name.split("/")[0] for name in subset} for subset in subsets[::4]]
+    heard = [{name.split("/")[0] for name in subset} for subset in subsets[::5]]
     assert [len(speakers) for speakers in heard] == [8, 8, 8, 12] and not heard[0] & heard[
         1
     ] & heard[2]
     assert found["held_out_speakers"] == 12 and "0/1/call@0003" in subsets[-1]
-    assert package.load(tmp_path / "system.h5").system.frontends.rate == 8000
+    assert found["branches"] == ["telephone"]
 
 
 def test_sessions_are_guessed_from_names_if_enough_speakers_have_two():

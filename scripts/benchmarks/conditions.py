@@ -1,0 +1,61 @@
+"""`svtool train` with no options, tested on eval, eval-channel and the conditions of casework."""
+
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import print_table, svtool, timed
+from svtool.pipeline.evaluation import Key
+
+CONDITIONS = ("plain", "phone-mixed", "phone-both", "short", "tones", "one-room", "learners")
+HEADING = (
+    "set",
+    "EER (%)",
+    "95 % interval",
+    "minDCF",
+    "Cllr",
+    "minCllr",
+    "different speakers with LR > 10 (%)",
+    "> 100 (%)",
+)
+
+
+def evaluation_sets(speech: Path, arguments: Namespace) -> dict[str, Path]:
+    """Each set's data directory, by name. The conditions are written if they are not there yet."""
+    folder = arguments.work / "conditions"
+    if not (folder / "conversations/reference.rttm").exists():
+        timed([sys.executable, arguments.shared / "conditions", speech / "eval", folder])
+    sets = {name: speech / name for name in ("eval", "eval-channel")}
+    return sets | {name: folder / name for name in CONDITIONS}
+
+
+def _row(name: str, scores: Path, trials: Path) -> list[object]:
+    metrics = json.loads(svtool("eval-eer", scores, trials, "--bootstrap", 1000, "--json").output)
+    key = Key.read(trials)
+    different = key.scores(scores)[~key.targets]
+    low, high = metrics["eer_interval"]
+    return [
+        name,
+        100 * metrics["eer"],
+        f"{100 * low:.1f} to {100 * high:.1f}",
+        *(f"{metrics[cost]:.3f}" for cost in ("min_dcf", "cllr", "min_cllr")),
+        *(100 * float(np.mean(different > np.log(ratio))) for ratio in (10, 100)),
+    ]
+
+
+def run(speech: Path, arguments: Namespace) -> None:
+    """Trains the default system, and prints its errors and its calibration on each set."""
+    system = arguments.system or arguments.work / "system.h5"
+    if not arguments.system:
+        training = svtool("train", arguments.shared / "librispeech/train", system)
+        print(f"train: {training.seconds:.0f} s, {training.peak_mib} MiB\n{training.output}")
+
+    rows = []
+    for name, data in evaluation_sets(speech, arguments).items():
+        scores = arguments.work / f"system.{name}.scores"
+        svtool("score", data, data / "trials", scores, "--model", system)
+        rows.append(_row(name, scores, data / "trials"))
+    print_table(HEADING, rows)
