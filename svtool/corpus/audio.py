@@ -1,7 +1,7 @@
 """The one audio reader: any file to blocks of float32 samples, of one channel, at one rate."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -179,19 +179,6 @@ def is_short(sound: soundfile.SoundFile, audio: Audio) -> bool:
     """Whether the utterance's samples may be kept in memory."""
     first, end = _sample_span(sound, audio)
     return end - first < KEPT_SECONDS * sound.samplerate
-
-
-def replayable(
-    sound: soundfile.SoundFile, audio: Audio, rate: int
-) -> Callable[[], Iterable[Floats]]:
-    """A function that gives the blocks of `read_blocks` each time that it is called.
-
-    A short utterance is decoded once and kept. A long one is decoded again for each call.
-    """
-    if is_short(sound, audio):
-        blocks = list(read_blocks(sound, audio, rate))
-        return lambda: blocks
-    return lambda: read_blocks(sound, audio, rate)
 
 
 def _measure_recording(audio: Audio) -> tuple[float, int]:
