@@ -71,6 +71,11 @@ class Calibration:
         scales = trial_weights[..., 1:]
         return offsets + np.vecdot(scales, scores)
 
+    def bounded(self, llrs: Floats) -> Floats:
+        """The ratios, held within what the training trials bear out."""
+        least, greatest = self.llr_range
+        return llrs.clip(least, greatest)
+
     def then(self, other: "Calibration") -> "Calibration":
         """This calibration followed by another, which takes one score and no side information."""
         offset, scale = other.weights[0]

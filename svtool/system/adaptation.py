@@ -57,7 +57,7 @@ def _cross_validated(
         testing = held_out[trials.enrol]
         calibration = _scale_and_offset(llrs[training], trials.targets[training])
         fitted = calibration(llrs[testing, None], np.empty((testing.sum(), 0)))
-        validated[testing] = fitted.clip(*calibration.llr_range)
+        validated[testing] = calibration.bounded(fitted)
     return validated
 
 
@@ -71,7 +71,7 @@ def _recalibrated_branch(
     """
     targets = trials.targets
     assert targets is not None
-    before = llrs.clip(*branch.calibration.llr_range)
+    before = branch.calibration.bounded(llrs)
     speakers = np.array([utterance.speaker for utterance in utterances])
     with_targets = set(speakers[trials.enrol[targets]])
     if len(with_targets) < LEAST_SPEAKERS or targets.all():

@@ -103,5 +103,5 @@ def held_out_roc(branch: Branch, scored: Sequence[ScoredTrials], kind: TrialKind
     """How the calibrated branch does on the held-out trials of one kind."""
     parts = [part for part in scored if part.kind == kind]
     llrs = [branch.calibration(part.scores, part.side) for part in parts]
-    bounded = np.concatenate(llrs).clip(*branch.calibration.llr_range)
+    bounded = branch.calibration.bounded(np.concatenate(llrs))
     return Roc.of(bounded, np.concatenate([part.targets for part in parts]))

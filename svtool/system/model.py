@@ -178,7 +178,7 @@ class System:
             branch = self.branches[band]
             sides = enrol.by_band[band], test.by_band[band]
             unbounded[chosen] = branch.pairs(*sides, models[chosen], tests[chosen])
-            llrs[chosen] = unbounded[chosen].clip(*branch.calibration.llr_range)
+            llrs[chosen] = branch.calibration.bounded(unbounded[chosen])
         return llrs, unbounded
 
     def pairs(self, enrol: SystemSide, test: SystemSide, models: Ints, tests: Ints) -> Floats:
@@ -190,7 +190,7 @@ class System:
         for band, chosen in self.routes(enrol, test, *np.indices(llrs.shape, sparse=True)):
             branch = self.branches[band]
             unbounded = branch.matrix(enrol.by_band[band], test.by_band[band])
-            llrs[chosen] = unbounded[chosen].clip(*branch.calibration.llr_range)
+            llrs[chosen] = branch.calibration.bounded(unbounded[chosen])
         return llrs
 
 
