@@ -62,4 +62,4 @@ def run_sums(rows: Floats, sizes: Ints) -> Floats:
     """
     if len(sizes) == len(rows):
         return rows
-    return np.array([rows[start:stop].sum(axis=0) for start, stop in pairwise(offsets_of(sizes))])
+    return np.stack([rows[start:stop].sum(axis=0) for start, stop in pairwise(offsets_of(sizes))])

@@ -9,6 +9,7 @@ from benchmarks import (
     choices,
     conditions,
     corners,
+    gpu,
     kaldi_accuracy,
     large_models,
     many_trials,
@@ -28,6 +29,7 @@ PARTS = {
     "scale": scale,
     "large": large_models,
     "choices": choices,
+    "gpu": gpu,
 }
 
 
@@ -38,7 +40,9 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog=f"parts:\n{summaries}",
     )
-    parser.add_argument("parts", nargs="*", default=["kaldi"], help="default: kaldi; or `all`")
+    parser.add_argument(
+        "parts", nargs="*", default=["kaldi"], help="default: kaldi; or `all`, but for gpu"
+    )
     parser.add_argument("--components", type=int, default=512)
     parser.add_argument("--rank", type=int, default=200)
     parser.add_argument("--only", metavar="REGEX", help="corners: time these cases again")
@@ -59,7 +63,9 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.work = arguments.work.resolve()
     arguments.shared = arguments.shared.resolve()
-    names = list(PARTS) if arguments.parts == ["all"] else arguments.parts
+    names = arguments.parts
+    if names == ["all"]:
+        names = [name for name in PARTS if name != "gpu"]
     for name in names:
         if name not in PARTS:
             parser.error(f"there is no part {name}")

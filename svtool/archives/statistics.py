@@ -10,6 +10,8 @@ from svtool.archives.reader import Archive
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import ArchiveWriter
 from svtool.arrays import Floats
+from svtool.compute.devices import to_device, to_host
+from svtool.compute.options import CPU
 from svtool.errors import SvtoolError
 from svtool.models.statistics import Statistics
 
@@ -26,19 +28,22 @@ def append_statistics(writer: ArchiveWriter, utterances: Utterances, stats: Stat
     }
     if stats.centred_squares is not None:
         columns["squares"] = _as_rows(stats.centred_squares).take(visited, axis=0)
-    writer.append(utterances, np.count_nonzero(stats.counts, axis=1), **columns)
+    lengths = np.count_nonzero(stats.counts, axis=1)
+    writer.append(utterances, to_host(lengths), **to_host(columns))
 
 
-def read_statistics(archive: Archive, second_order: bool = False) -> Statistics:
+def read_statistics(archive: Archive, second_order: bool = False, device: str = CPU) -> Statistics:
     """The statistics of an archive's utterances, with zeros for the components not visited."""
     names = ["counts", "sums", "squares"] if second_order else ["counts", "sums"]
-    columns = _read_columns(archive, names)
+    columns = to_device(_read_columns(archive, names), device)
     model_size = archive.header.details["components"]
     means_shape = (model_size, *archive.shapes["sums"])
-    stats = Statistics.zeros(archive.utterances.durations, means_shape, second_order)
+    stats = Statistics.zeros(
+        archive.utterances.durations, means_shape, second_order, columns["counts"]
+    )
 
-    utterance_starts = np.arange(len(archive)) * model_size
-    visited = np.repeat(utterance_starts, archive.lengths) + columns["components"]
+    utterance_starts = np.repeat(np.arange(len(archive)) * model_size, archive.lengths)
+    visited = to_device(utterance_starts, device) + columns["components"]
     stats.counts.reshape(-1)[visited] = columns["counts"]
     _as_rows(stats.centred_sums)[visited] = columns["sums"]
     if second_order:

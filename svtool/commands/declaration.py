@@ -8,7 +8,6 @@ from importlib import import_module
 from typing import Any, ParamSpec, TypeVar
 
 from svtool.commands import NAMES
-from svtool.compute.options import Resources
 from svtool.options import Options
 from svtool.paths import PathLike
 
@@ -89,8 +88,7 @@ def command(
             call.apply_defaults()
             chosen = call.arguments.get("options", Options())
             inputs = declared.inputs([call.arguments[name] for name in parameters], chosen)
-            jobs = chosen.jobs if isinstance(chosen, Resources) else None
-            with running(call.arguments[writes] if writes else None, inputs, jobs):
+            with running(call.arguments[writes] if writes else None, inputs, chosen):
                 return function(*positional, **keywords)
 
         declared = Command(

@@ -6,11 +6,11 @@ from svtool.commands.declaration import command
 from svtool.models.options import Pruning
 from svtool.options import option
 from svtool.paths import PathLike
-from svtool.pipeline.options import Sharded
+from svtool.pipeline.options import Extracting
 
 
 @dataclass(frozen=True, kw_only=True)
-class StatsOptions(Pruning, Sharded):
+class StatsOptions(Pruning, Extracting):
     """Options of `extract-stats`."""
 
     second_order: bool = option(
@@ -43,7 +43,7 @@ def extract_stats(
     from svtool.pipeline.statistics import StatisticsBlock, StatisticsReader
 
     model_file = load_model(model, ALIGNING_MODEL)
-    reader = StatisticsReader.open(model_file, feats, options.subset, options.prune)
+    reader = StatisticsReader.open(model_file, feats, options.subset, options.prune, options.device)
     features = reader.archive
     features.header.require_kind(feats, ["features"])
     aligner_fingerprint = model_file.header.lineage["aligner"]

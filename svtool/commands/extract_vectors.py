@@ -8,11 +8,11 @@ from svtool.embedders.options import VectorSettings
 from svtool.errors import SvtoolError
 from svtool.options import flag_name, option
 from svtool.paths import PathLike
-from svtool.pipeline.options import ShardedAudioReading
+from svtool.pipeline.options import AudioExtracting
 
 
 @dataclass(frozen=True, kw_only=True)
-class VectorOptions(VectorSettings, ShardedAudioReading):
+class VectorOptions(VectorSettings, AudioExtracting):
     """Options of `extract-vectors`."""
 
     by_speaker: bool = option(False, "One vector for each speaker, from all its utterances as one.")

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from svtool.commands.declaration import command
 from svtool.models.options import UbmSettings
 from svtool.paths import PathLike
-from svtool.pipeline.options import Training
+from svtool.pipeline.options import DeviceTraining
 
 
 @dataclass(frozen=True, kw_only=True)
-class UbmOptions(UbmSettings, Training):
+class UbmOptions(UbmSettings, DeviceTraining):
     """Options of `train-ubm`."""
 
 

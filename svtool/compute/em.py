@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self, TypeVar, cast
 
+from svtool.compute.devices import to_device, to_host
+from svtool.compute.options import CPU
 from svtool.compute.runner import Block, Runner
 from svtool.compute.sums import Accumulator, Sums
 
@@ -58,6 +60,7 @@ def run_em(
     runner: Runner,
     checkpoints: Checkpoints,
     constants: Sums | None = None,
+    device: str = CPU,
 ) -> Model:
     """Trains a model by EM, from its checkpoint if it has one.
 
@@ -68,8 +71,11 @@ def run_em(
         runner: Runs each E-step over its blocks.
         checkpoints: Is given the model after each iteration.
         constants: Sums that do not depend on the model, which are added to those of each E-step.
+        device: Where the model is trained. Its checkpoints and the result are on the host.
     """
     done, model = cast("tuple[int, Model]", checkpoints.restore(name) or (0, start()))
+    model = to_device(model, device)
+    constants = to_device(constants, device)
     if done:
         log.info("%s: resuming after iteration %d", name, done)
     for number, iteration in enumerate(iterations[done:], done + 1):
@@ -80,6 +86,6 @@ def run_em(
         objective = model.objective(sums)
         model = model.update(sums, **iteration.settings)
         del sums  # gigabytes for a TVM: gone before the next iteration makes its own
-        checkpoints.keep(name, number, model)
+        checkpoints.keep(name, number, to_host(model))
         log.info("%s: objective %.6f per frame", label, objective)
-    return model
+    return to_host(model)

@@ -1,4 +1,4 @@
-"""Options of threads, memory and clusters. conf/cluster.conf holds a site's."""
+"""Options of threads, memory, devices and clusters. conf/cluster.conf holds a site's."""
 
 import re
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from svtool.errors import SvtoolError
 from svtool.options import Options, option, size_in_bytes
 
 SCHEDULERS = ("slurm", "sge", "pbs", "lsf")
+CPU, CUDA = "cpu", "cuda"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,18 @@ class Resources(Options):
     def check(self) -> None:
         """Refuses a `--memory` that is not a size."""
         size_in_bytes(self.memory, "--memory")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceOptions(Options):
+    """Where a command's models run."""
+
+    device: str = option(
+        CPU,
+        "Run the models on the processor, or on an NVIDIA GPU.",
+        choices=(CPU, CUDA),
+        recorded=False,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

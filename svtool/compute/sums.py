@@ -1,10 +1,11 @@
 """What an E-step accumulates."""
 
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self, TypeVar, cast
 
 import numpy as np
 
 from svtool.arrays import Floats
+from svtool.compute.devices import is_on_gpu
 
 Data = TypeVar("Data", contravariant=True)
 
@@ -12,17 +13,18 @@ Data = TypeVar("Data", contravariant=True)
 class Sums(dict[str, Floats]):
     """Named float64 arrays that start at zero and add."""
 
-    def array(self, name: str, shape: tuple[int, ...]) -> Floats:
-        """The array of that name, to add into in place."""
+    def array(self, name: str, shape: tuple[int, ...], like: Floats | None = None) -> Floats:
+        """The array of that name, to add into in place. A new one is on the device of `like`."""
         if name not in self:
-            self[name] = np.zeros(shape)
+            self[name] = np.zeros(shape, like=like)
         return self[name]
 
     def add(self, **terms: Floats | float) -> None:
         """Adds each term to the array of its name."""
         for name, term in terms.items():
-            total = self.array(name, np.shape(term))
-            total += term
+            values = cast(Floats, term) if is_on_gpu(term) else np.asarray(term)
+            total = self.array(name, values.shape, like=values)
+            total += values
 
     def __iadd__(self, other: "Sums") -> Self:
         self.add(**other)

@@ -1,21 +1,24 @@
 """Aligning frames to a mixture's components, and adding them into statistics.
 
 A model gives the log-likelihoods of a few hundred frames in one matrix product. One compiled pass
-keeps each frame's few likely components, and another adds only those.
+keeps each frame's few likely components, and another adds only those. A model that is on a GPU
+aligns there, by `dense_alignment`.
 
 Everywhere, `prune` drops a frame's posteriors below that fraction of its largest; 0 keeps all.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from svtool.arrays import Floats, Ints, divide_up, slices, weighted_slices
+from svtool.compute.devices import is_on_gpu
 from svtool.compute.kernels import kernel
 from svtool.compute.sums import Sums
 from svtool.compute.threads import thread_each, thread_map
+from svtool.models.dense_alignment import dense_statistics
 from svtool.models.statistics import Statistics
 
 SCORES_PER_BATCH = 1 << 17  # log-likelihoods that stay in the L2 cache between the passes
@@ -198,12 +201,19 @@ def sum_moments(aligner: Aligner, frames: Floats, prune: float, into: Sums) -> N
     The sums are "counts" (N), "sums" (F), "squares" (S) and "log_likelihood".
     """
 
+    seconds = np.zeros(1)
+
     def moments_of(rows: slice) -> tuple[Statistics, float]:
-        stats = Statistics.zeros(np.zeros(1), aligner.means.shape, second_order=True)
+        stats = Statistics.zeros(seconds, aligner.means.shape, second_order=True)
         log_likelihood = _add_to_row(aligner, frames[rows], prune, stats, row=0)
         return stats, log_likelihood
 
-    for stats, log_likelihood in thread_map(moments_of, slices(len(frames), FRAMES_PER_TASK)):
+    parts: Iterable[tuple[Statistics, float]]
+    if is_on_gpu(aligner.means):
+        parts = [dense_statistics(aligner, [frames], seconds, prune, second_order=True)]
+    else:
+        parts = thread_map(moments_of, slices(len(frames), FRAMES_PER_TASK))
+    for stats, log_likelihood in parts:
         into.add(
             counts=stats.counts[0],
             log_likelihood=log_likelihood,
@@ -227,7 +237,14 @@ def collect_statistics(
         seconds: The net speech of each: (utterances,).
         prune: The least posterior that is kept, as a fraction of its frame's largest.
         second_order: Whether to collect S too.
+
+    Returns:
+        The statistics, on the aligner's device.
     """
+    if is_on_gpu(aligner.means):
+        stats, _ = dense_statistics(aligner, utterances, seconds, prune, second_order)
+        return stats
+
     stats = Statistics.zeros(seconds, aligner.means.shape, second_order)
     lengths = np.array([len(frames) for frames in utterances])
     is_long = lengths > FRAMES_PER_TASK

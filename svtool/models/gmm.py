@@ -6,38 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from svtool.arrays import Floats
-from svtool.compute.kernels import kernel
 from svtool.compute.sums import Sums
 from svtool.models.alignment import FrameBlock, sum_moments
+from svtool.models.powers import expand
 
 LEAST_COUNT = 1e-3  # a component with fewer frames keeps its mean and variances
 LEAST_VARIANCE = 1e-8  # for a dimension that never varies
-
-
-@kernel
-def _expand(frames: Floats, centre: Floats, powers: Floats) -> None:
-    dimension = len(centre)
-    for t in range(len(frames)):
-        linear = powers[t, :dimension]
-        quadratic = powers[t, dimension:]
-        for d in range(dimension):
-            linear[d] = frames[t, d] - centre[d]
-        for d in range(dimension):
-            quadratic[d] = linear[d] * linear[d]
-        quadratic[dimension] = 1
-
-
-def expand(frames: Floats, centre: Floats) -> Floats:
-    """The powers [x, x², 1] of each frame, in which a diagonal Gaussian's log is linear.
-
-    x is the frame less `centre`, so that float32 suffices.
-
-    Returns:
-        (frames, 2 × dimension + 1).
-    """
-    powers = np.empty((len(frames), 2 * len(centre) + 1), np.float32)
-    _expand(frames, centre, powers)
-    return powers
 
 
 @dataclass(frozen=True)
@@ -97,7 +71,7 @@ class Gmm:
         linear = means * precisions
         quadratic = -precisions / 2
         constant = np.log(self.weights) - normalisers / 2
-        return np.ascontiguousarray(np.column_stack([linear, quadratic, constant]).T, np.float32)
+        return np.column_stack([linear, quadratic, constant]).T.astype(np.float32, order="C")
 
     def log_joint(self, frames: Floats) -> Floats:
         """log ω_m p(x | m) of each frame x and component m, in float32: (frames, components)."""
@@ -109,7 +83,7 @@ class Gmm:
 
     def objective(self, sums: Sums) -> float:
         """The log-likelihood per frame."""
-        return float(sums["log_likelihood"] / sums["counts"].sum())
+        return float(sums["log_likelihood"]) / float(sums["counts"].sum())
 
     def update(self, sums: Sums, variance_floor: float = 0.0, components: int = 0) -> "Gmm":
         """The M-step.
@@ -132,7 +106,9 @@ class Gmm:
 
     def split(self, components: int) -> "Gmm":
         """A mixture of up to `components`, made by halving the heaviest along their widest dimensions."""
-        split_count = max(0, components - len(self.weights))
+        split_count = components - len(self.weights)
+        if split_count <= 0:
+            return self
         heaviest = np.argsort(-self.weights, kind="stable")[:split_count]
         spread = self.variances[heaviest] / (self.total_variance + LEAST_VARIANCE)
         # Rounded, so that the first split's ties do not hang on the last bits of a sum.
@@ -143,7 +119,8 @@ class Gmm:
         means = self.means.copy()
         variances = self.variances.copy()
         step = np.zeros_like(means[heaviest])
-        step[np.arange(len(heaviest)), widest] = np.sqrt(2 / np.pi * variances[heaviest, widest])
+        halves = np.arange(len(heaviest), like=heaviest)
+        step[halves, widest] = np.sqrt(2 / np.pi * variances[heaviest, widest])
         weights[heaviest] /= 2
         means[heaviest] -= step
         variances[heaviest, widest] *= 1 - 2 / np.pi

@@ -11,6 +11,7 @@ from typing import Generic, TypeVar, get_args
 import numpy as np
 
 from svtool.arrays import Floats
+from svtool.compute.devices import to_host
 from svtool.errors import SvtoolError
 from svtool.models.adaptation import Adapted, HasUbm
 from svtool.models.diagonal import Relevance
@@ -151,7 +152,7 @@ class Kind(Generic[Model]):
         """A float32 row for each utterance, from a model of one of this kind's classes."""
         assert isinstance(model, self.models)
         vectors = self.compute(model, stats, options)
-        return vectors.reshape(len(stats), -1).astype(np.float32, copy=False)
+        return to_host(vectors.reshape(len(stats), -1).astype(np.float32, copy=False))
 
 
 def _map_kind(function: Callable[[Adapted], Floats], second_order: bool = False) -> Kind[HasUbm]:
@@ -205,7 +206,8 @@ def kind_name(model_class: type[AligningModel], options: KindSettings) -> str:
 def vectors_of(model: AligningModel, stats: Statistics, options: KindSettings) -> Floats:
     """The vectors of the kind that the options ask for, in float32: (utterances, size).
 
-    `stats` must come from the model's aligner, with the second order if the kind reads it.
+    `stats` must come from the model's aligner, with the second order if the kind reads it. The
+    vectors are in the main memory, wherever the model is.
     """
     return KINDS[kind_name(type(model), options)].vectors(model, stats, options)
 

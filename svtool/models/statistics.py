@@ -17,7 +17,7 @@ class Statistics:
         counts: N = Σ η: (utterances, components).
         centred_sums: F = Σ η x: (utterances, components, dimension).
         centred_squares: S = Σ η x², shaped like F, or None where nothing needs it.
-        seconds: Net speech: (utterances,).
+        seconds: Net speech, which stays on the host: (utterances,).
     """
 
     counts: Floats
@@ -26,11 +26,16 @@ class Statistics:
     seconds: Floats
 
     @classmethod
-    def zeros(cls, seconds: Floats, shape: tuple[int, ...], second_order: bool) -> "Statistics":
-        """Empty statistics, with a row for each of `seconds`. `shape` is (components, dimension)."""
-        sums = np.zeros((len(seconds), *shape), np.float32)
-        squares = np.zeros(sums.shape, np.float32) if second_order else None
-        return cls(np.zeros(sums.shape[:2], np.float32), sums, squares, seconds)
+    def zeros(
+        cls, seconds: Floats, shape: tuple[int, ...], second_order: bool, like: Floats | None = None
+    ) -> "Statistics":
+        """Empty statistics, with a row for each of `seconds`, on the device of `like`.
+
+        `shape` is (components, dimension).
+        """
+        sums = np.zeros((len(seconds), *shape), np.float32, like=like)
+        squares = np.zeros(sums.shape, np.float32, like=like) if second_order else None
+        return cls(np.zeros(sums.shape[:2], np.float32, like=like), sums, squares, seconds)
 
     def __len__(self) -> int:
         return len(self.counts)

@@ -32,7 +32,7 @@ from svtool.pipeline.extraction import (
     table_of,
 )
 from svtool.pipeline.members import MemberTraining
-from svtool.pipeline.options import SystemTraining, Training
+from svtool.pipeline.options import DeviceTraining, SystemTraining
 from svtool.pipeline.training_data import TrainingData, in_pieces
 from svtool.pipeline.workspace import Workspace
 from svtool.system import holdout
@@ -144,7 +144,7 @@ class BranchTrainer:
 
     def _given_members(self, extractors: Sequence[PathLike]) -> list[MemberTraining]:
         names = [name for each in self.data.utterances for name in (each.speaker, each.id)]
-        run = self.options.part(Training, subset=None)
+        run = self.options.part(DeviceTraining, subset=None)
         return [
             member_training.given_member(
                 path,
@@ -159,7 +159,7 @@ class BranchTrainer:
     def _planned_members(self) -> list[MemberTraining]:
         plans = self.band.members
         folders = [self.workspace.folder / f"member-{index}" for index in range(len(plans))]
-        run = self.options.part(Training, subset=None)
+        run = self.options.part(DeviceTraining, subset=None)
         if not all(map(Path.exists, map(member_training.aligner_path, plans, folders))):
             log.info("  Training a UBM for each member: %s", ", ".join(plan.name for plan in plans))
             self._write_sample_of_features()

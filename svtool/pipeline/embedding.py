@@ -10,12 +10,13 @@ from svtool.archives.writer import writing_archive
 from svtool.corpus.data import Utterance
 from svtool.corpus.signal import Signal
 from svtool.embedders.files import open_embedder
+from svtool.embedders.gmm import embedder_on
 from svtool.embedders.options import VectorSettings
 from svtool.errors import UnusableAudio, examples
 from svtool.paths import PathLike
 from svtool.pipeline.audio_reader import AudioReader, in_batches
 from svtool.pipeline.extraction import feature_analyser, features_of, table_of
-from svtool.pipeline.options import AudioReading, ShardedAudioReading
+from svtool.pipeline.options import AudioExtracting, AudioReading
 from svtool.pipeline.recordings import chosen_utterances, shard_of_utterances
 from svtool.system.embeddings import Embeddings
 from svtool.system.listener import Heard, lack_of_speech
@@ -100,11 +101,11 @@ def embed_utterances(
 
 
 def write_system_vectors(
-    system: PathLike, data: PathLike, output: PathLike, options: ShardedAudioReading
+    system: PathLike, data: PathLike, output: PathLike, options: AudioExtracting
 ) -> None:
     """Writes a system's embedding of each utterance: its members' vectors, and its quality."""
     system_file = load_model(system, SYSTEM)
-    model = system_file.model
+    model = system_file.model.embedding_on(options.device)
     everyone = chosen_utterances(data, options, output)
     header = system_file.header.derive("vectors", options.record())
     utterances, header = shard_of_utterances(everyone, header, options)
@@ -131,11 +132,11 @@ def write_embedder_vectors(
     data: PathLike,
     output: PathLike,
     settings: VectorSettings,
-    options: ShardedAudioReading,
+    options: AudioExtracting,
 ) -> None:
     """Writes each utterance's vector from an embedder, or from a model with its own front end."""
     embedder_file = open_embedder(model, settings)
-    embedder = embedder_file.model
+    embedder = embedder_on(options.device, embedder_file.model)
     everyone = chosen_utterances(data, options, output)
     header = embedder_file.header.derive("vectors", options.record())
     utterances, header = shard_of_utterances(everyone, header, options)

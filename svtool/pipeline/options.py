@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from svtool.compute.options import ClusterOptions, Resources
+from svtool.compute.options import CPU, ClusterOptions, DeviceOptions, Resources
 from svtool.corpus.options import AudioOptions
 from svtool.errors import SvtoolError
 from svtool.models.options import MapSettings, Pruning
@@ -41,6 +41,23 @@ class Training(Seeded, Reading, ClusterOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DeviceTraining(DeviceOptions, Training):
+    """Of the commands whose EM can also run on a GPU."""
+
+    def check(self) -> None:
+        if self.cluster and self.device != CPU:
+            raise SvtoolError(
+                f"--device {self.device} trains on this machine's GPU, and --cluster on workers' "
+                "processors. Give one of them."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extracting(DeviceOptions, Sharded):
+    """Of the commands that apply a model to each utterance."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class AudioReading(AudioOptions, Reading):
     """Of the commands that decode a data directory's audio."""
 
@@ -55,6 +72,11 @@ class ShardedAudioReading(AudioReading, Sharded):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AudioExtracting(ShardedAudioReading, Extracting):
+    """Of the commands that apply a model to each utterance of a data directory."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Augmenting(Seeded):
     """Of the commands that make perturbed copies."""
 
@@ -65,7 +87,7 @@ class Augmenting(Seeded):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SystemTraining(Augmenting, AudioReading, Training):
+class SystemTraining(Augmenting, AudioReading, DeviceTraining):
     """How `train` reads, perturbs and computes, whatever its plan."""
 
 

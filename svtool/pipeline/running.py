@@ -1,15 +1,18 @@
-"""What every command does first: guard its output, and set its threads."""
+"""What every command does first: guard its output, and set its threads and device."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from svtool.compute.devices import require_device
 from svtool.compute.memory import keep_freed_memory
+from svtool.compute.options import DeviceOptions, Resources
 from svtool.compute.threads import using_threads
 from svtool.corpus.data import LIST_NAMES
 from svtool.corpus.ids import without_audio_suffix
 from svtool.errors import SvtoolError
+from svtool.options import Options
 from svtool.paths import PathLike
 
 
@@ -48,17 +51,18 @@ def is_data(path: PathLike) -> bool:
 
 @contextmanager
 def running(
-    output: PathLike | None, inputs: Sequence[PathLike], jobs: int | None
+    output: PathLike | None, inputs: Sequence[PathLike], options: Options
 ) -> Iterator[None]:
     """The setting in which a command's function runs.
 
     Args:
         output: What the command writes, if anything. It is refused if it is one of the inputs.
         inputs: The files and folders that the command reads.
-        jobs: Threads; None for every core that this process may use.
+        options: The command's, which may set its threads and its device.
     """
     if output:
         refuse_overwrite(output, inputs)
+    require_device(options.part(DeviceOptions).device)
     keep_freed_memory()
-    with using_threads(jobs):
+    with using_threads(options.part(Resources).jobs):
         yield

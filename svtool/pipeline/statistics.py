@@ -13,6 +13,8 @@ from svtool.archives.statistics import read_statistics
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import bytes_per_row
 from svtool.arrays import Floats
+from svtool.compute.devices import device_of, to_device
+from svtool.compute.options import CPU
 from svtool.compute.progress import progress
 from svtool.compute.threads import read_ahead
 from svtool.errors import SvtoolError
@@ -45,7 +47,7 @@ class StatisticsReader:
 
     Attributes:
         archive: Of features, or of statistics under `aligner`.
-        aligner: The mixture that aligns the frames.
+        aligner: The mixture that aligns the frames. The statistics are on its device.
         prune: Posteriors below this fraction of a frame's largest are dropped.
         second_order: Also give the sums of squares.
     """
@@ -57,7 +59,12 @@ class StatisticsReader:
 
     @classmethod
     def open(
-        cls, model: ModelFile[AligningModel], path: PathLike, subset: PathLike | None, prune: float
+        cls,
+        model: ModelFile[AligningModel],
+        path: PathLike,
+        subset: PathLike | None,
+        prune: float,
+        device: str = CPU,
     ) -> "StatisticsReader":
         """Opens an archive, or a subset of it. One that does not fit the model is refused."""
         archive = open_subset(path, subset, "features", "stats")
@@ -68,7 +75,7 @@ class StatisticsReader:
             raise SvtoolError(
                 f"{path} has features of {frame_shape[0]} dimensions, unlike {model.path}."
             )
-        return cls(archive, aligner, prune)
+        return cls(archive, to_device(aligner, device), prune)
 
     @property
     def dense_bytes(self) -> int:
@@ -107,7 +114,7 @@ class StatisticsReader:
     def _load(self, block: Archive) -> Statistics | list[Floats]:
         """What the archive stores: the statistics, or each utterance's frames."""
         if block.header.kind == "stats":
-            return read_statistics(block, self.second_order)
+            return read_statistics(block, self.second_order, device_of(self.aligner.means))
         return block.frames()
 
     def _statistics(self, block: Archive, loaded: Statistics | list[Floats]) -> Statistics:

@@ -9,7 +9,7 @@ from svtool.models.gmm import Gmm
 from svtool.models.options import UbmSettings
 from svtool.paths import PathLike
 from svtool.pipeline.frame_sample import FrameSample
-from svtool.pipeline.options import Training
+from svtool.pipeline.options import DeviceTraining
 from svtool.pipeline.subsets import open_subset
 from svtool.pipeline.workspace import workspace
 
@@ -18,14 +18,16 @@ GROWTH_FRAMES_PER_COMPONENT = 200
 LEAST_GROWTH_FRAMES = 20_000
 
 
-def write_ubm(feats: PathLike, output: PathLike, settings: UbmSettings, run: Training) -> None:
+def write_ubm(
+    feats: PathLike, output: PathLike, settings: UbmSettings, run: DeviceTraining
+) -> None:
     """Trains a diagonal Gaussian mixture by splitting, and saves it.
 
     Args:
         feats: The features archive to train on.
         output: The model file to write.
         settings: The mixture's size and how it is trained.
-        run: The subset, seed, threads, memory and cluster.
+        run: The subset, seed, threads, memory, and device or cluster.
     """
     archive = open_subset(feats, run.subset, "features")
     with workspace(output, run, [archive], settings=settings) as work:
@@ -35,7 +37,8 @@ def write_ubm(feats: PathLike, output: PathLike, settings: UbmSettings, run: Tra
             read_first_block = sample.blocks(LEAST_GROWTH_FRAMES)[0]
             return Gmm.of_frames(read_first_block().frames)
 
-        ubm = run_em("UBM", single_gaussian, _iterations(sample, settings), work.runner, work)
+        iterations = _iterations(sample, settings)
+        ubm = run_em("UBM", single_gaussian, iterations, work.runner, work, device=work.device)
         recorded_options = run.record() | settings.record()
         header = archive.header.derive("ubm", recorded_options, aligner=model_fingerprint(ubm))
         save_model(output, ubm, header)

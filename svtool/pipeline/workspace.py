@@ -15,6 +15,7 @@ from svtool.archives.model_kinds import ANY_MODEL
 from svtool.archives.models import load_model, save_model
 from svtool.archives.reader import Archive
 from svtool.compute.memory import reusing_all_memory
+from svtool.compute.options import CPU, DeviceOptions
 from svtool.compute.runner import LocalRunner, Runner
 from svtool.compute.threads import using_threads
 from svtool.errors import SvtoolError
@@ -37,11 +38,13 @@ class Workspace:
         folder: Holds the checkpoints and the scratch files. The first of them makes it.
         runner: Runs the passes over the data, in this process or on a cluster.
         budget: Bytes of memory for blocks of data.
+        device: Where the models are trained.
     """
 
     folder: Path
     runner: Runner
     budget: int
+    device: str = CPU
 
     def restore(self, name: str) -> tuple[int, Any] | None:
         """The number of EM iterations done and the model that they gave, if any were."""
@@ -102,7 +105,9 @@ def workspace(
 
     try:
         with using_threads(options.jobs), _runner(options, target) as runner, reusing_all_memory():
-            yield Workspace(folder, runner, options.memory_bytes)
+            yield Workspace(
+                folder, runner, options.memory_bytes, options.part(DeviceOptions).device
+            )
         shutil.rmtree(home, ignore_errors=True)
     finally:
         Workspace(folder, LocalRunner(), options.memory_bytes).clear_scratch()

@@ -94,6 +94,15 @@ class System:
             }
         )
 
+    def embedding_on(self, device: str) -> "System":
+        """The system with its embedders on a device."""
+        return self.with_branches(
+            {
+                band: replace(branch, fusion=branch.fusion.embedding_on(device))
+                for band, branch in self.branches.items()
+            }
+        )
+
     def embed(self, recordings: Sequence[Heard]) -> Embeddings:
         """Embeds what `listener` made of some recordings."""
         analyses = {

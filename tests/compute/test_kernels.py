@@ -16,7 +16,7 @@ SCRIPT = """
 import json, logging, sys
 import numpy as np
 from svtool.compute.lapack import grouped_products, solve_packed
-from svtool.models.gmm import expand
+from svtool.models.powers import expand
 
 logging.basicConfig(level=logging.INFO)
 powers = expand(np.float32([[3]]), np.float32([1]))
