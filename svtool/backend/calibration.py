@@ -7,6 +7,7 @@ information, see Mandasari et al., "Quality measure functions for calibration of
 recognition systems in various duration conditions", 2013.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -112,7 +113,7 @@ def train_calibration(
     prior: float = 0.5,
     penalty: float = PENALTY,
     weights: Floats | None = None,
-    offsets_only: int = 0,
+    offsets_only: Sequence[int] = (),
 ) -> Calibration:
     """Fits a calibration to labelled trials.
 
@@ -123,7 +124,7 @@ def train_calibration(
         prior: The targets' share of the total weight, however many they are.
         penalty: The strength of the L2 penalty on the weights of the standardised inputs.
         weights: Of each trial within its class: (trials,). By default they are equal.
-        offsets_only: How many of the last side measures move the offset and leave the scales alone.
+        offsets_only: The columns of `side` that move the offset and leave the scales alone.
     """
     from sklearn.linear_model import LogisticRegression
 
@@ -143,7 +144,7 @@ def train_calibration(
     deviations[deviations <= CONSTANT_TOLERANCE * sizes] = np.inf  # gives it no weight
     if offsets_only:
         left_out = np.zeros((1 + side.shape[1], 1 + scores.shape[1]), bool)
-        left_out[-offsets_only:, 1:] = True
+        left_out[1 + np.array(offsets_only), 1:] = True
         deviations[left_out.ravel()[1:]] = np.inf
     inputs -= means
     inputs /= deviations

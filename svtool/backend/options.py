@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from svtool.errors import SvtoolError
 from svtool.options import Options, option
 
 
@@ -56,6 +57,17 @@ class PldaSettings(TransformSettings):
     degrees: float | None = option(
         None, "Heavy-tailed PLDA with so many degrees of freedom.", low=0.1, metavar="NU"
     )
+    shared_residual: float | None = option(
+        None,
+        "Score as if both sides of a trial had this share of the residual in common, as they do "
+        "through one channel; Gaussian only.",
+        low=0,
+        high=0.99,
+    )
+
+    def check(self) -> None:
+        if self.degrees and self.shared_residual:
+            raise SvtoolError("--shared-residual has no meaning with --degrees. Leave it out.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,9 @@ about identity", 2007 (You et al., eq. 12):
 All of a speaker's vectors share one standard normal y, and each has its own Gaussian residual ε.
 As in Ioffe, "Probabilistic linear discriminant analysis", 2006, the model is kept on axes where
 the residual is white and the speakers' covariance is diagonal, so each axis is scored by itself.
+
+A model may take a part of ε to be the same on both sides of a trial, whoever is speaking, as it is
+when they were recorded through one channel.
 """
 
 from dataclasses import dataclass
@@ -38,23 +41,39 @@ class _LogRatio:
     variance_terms: Floats
 
     @classmethod
-    def of(cls, coordinates: Floats, sizes: Ints, speaker_variances: Floats) -> "_LogRatio":
-        """log N(x; m, 1 + p) - log N(x; 0, 1 + ψ), where a model's speaker has the posterior N(m, p).
+    def of(
+        cls, coordinates: Floats, sizes: Ints, speaker_variances: Floats, shared: float
+    ) -> "_LogRatio":
+        """log p(x | the model's vectors, one speaker) - log p(x | those vectors, two speakers).
+
+        Either way, x and the mean of the model's vectors are jointly normal. Their covariance is
+        ψ + α for one speaker, and α for two.
 
         Args:
             coordinates: Of the enrolment vectors: (vectors, axes).
             sizes: How many consecutive vectors each model has: (models,).
             speaker_variances: ψ: (axes,), or (1,) if all are the same.
+            shared: α, the part of the residual's variance that all vectors of a trial share.
         """
-        posterior_variances = speaker_variances / (1 + sizes[:, None] * speaker_variances)
-        posterior_means = posterior_variances * run_sums(coordinates, sizes)
-        target_variances = 1 + posterior_variances
-        impostor_variances = 1 + speaker_variances
-        linear = posterior_means / target_variances
+        counts = sizes[:, None]
+        means = run_sums(coordinates, sizes) / counts
+        mean_variances = speaker_variances + shared + (1 - shared) / counts
+
+        def predicted(covariances: Floats | float) -> tuple[Floats, Floats]:
+            """The mean and the variance of x, given the model's mean."""
+            slopes = covariances / mean_variances
+            return slopes * means, 1 + speaker_variances - slopes * covariances
+
+        target_means, target_variances = predicted(speaker_variances + shared)
+        impostor_means, impostor_variances = predicted(shared)
+        target_linear = target_means / target_variances
+        impostor_linear = impostor_means / impostor_variances
+        target_terms = np.vecdot(target_linear, target_means)
+        impostor_terms = np.vecdot(impostor_linear, impostor_means)
         return cls(
-            linear=linear,
+            linear=target_linear - impostor_linear,
             quadratic=(1 / impostor_variances - 1 / target_variances) / 2,
-            mean_terms=-np.vecdot(linear, posterior_means) / 2,
+            mean_terms=(impostor_terms - target_terms) / 2,
             variance_terms=np.log(impostor_variances / target_variances) / 2,
         )
 
@@ -80,6 +99,8 @@ class Plda(DotScorer):
         outer_deviation: The residual's standard deviation outside the span.
         outer_speaker_variance: The speakers' variance outside the span, as a multiple of the
             residual's. If it is 0, nothing outside the span counts.
+        shared_residual: The share of the residual's covariance that both sides of a trial have in
+            common, if any.
     """
 
     transforms: Chain
@@ -89,6 +110,7 @@ class Plda(DotScorer):
     basis: Floats | None = None
     outer_deviation: float = 1.0
     outer_speaker_variance: float = 0.0
+    shared_residual: float | None = None
 
     def coordinates(self, items: Floats) -> tuple[Floats, Floats | None]:
         """Transforms and centres vectors, and whitens their residual.
@@ -109,12 +131,13 @@ class Plda(DotScorer):
     def enrol(self, items: Floats, sizes: Ints) -> PreparedSide:
         """Prepares one model from each run of vectors: the coefficients of a test's [x, x²]."""
         on_axes, outside = self.coordinates(items)
-        inner = _LogRatio.of(on_axes, sizes, self.speaker_variances)
+        shared = self.shared_residual or 0.0
+        inner = _LogRatio.of(on_axes, sizes, self.speaker_variances, shared)
         columns = [inner.linear, inner.quadratic]
         terms = inner.mean_terms + inner.variance_terms.sum(axis=1)
         if outside is not None and self.basis is not None:
             dimension, span = self.basis.shape
-            outer = _LogRatio.of(outside, sizes, np.array([self.outer_speaker_variance]))
+            outer = _LogRatio.of(outside, sizes, np.array([self.outer_speaker_variance]), shared)
             columns += [outer.linear, outer.quadratic]
             terms += outer.mean_terms + outer.variance_terms[:, 0] * (dimension - span)
         return PreparedSide(np.hstack(columns), terms)

@@ -38,6 +38,7 @@ def _estimate_speaker_count(plda: Plda, data: LabelledVectors) -> float:
     """About how many speakers the data have: 1 / the share of pairs that are surely of one."""
     step = math.ceil(len(data) / PAIRED_VECTORS)
     sample = np.vstack([block[::step] for block in data.read()])
+    plda = replace(plda, shared_residual=None)  # the threshold is for independent recordings
     models = plda.enrol(sample, np.ones(len(sample), int))
     scores = plda.matrix(models, plda.test(sample))
     # Above this ratio, a pair is probably of one speaker even at prior odds of 1 to len(sample).

@@ -6,6 +6,7 @@ heavy-tailed PLDA applied to i-vectors and x-vectors", 2018.
 """
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import digamma, gammaln
@@ -54,7 +55,8 @@ def fit_plda(chain: Chain, data: LabelledVectors, options: PldaSettings) -> Plda
 
     if options.degrees:
         return heavy_tailed_scorer(chain, scatter.mean, factors, options.degrees)
-    return gaussian_scorer(chain, scatter, factors, _speaker_shrinkage(scatter, options))
+    plda = gaussian_scorer(chain, scatter, factors, _speaker_shrinkage(scatter, options))
+    return replace(plda, shared_residual=options.shared_residual)
 
 
 def _speaker_rank(scatter: Scatter, options: PldaSettings) -> int:

@@ -26,6 +26,7 @@ class Copy:
         channel: Names its random channel, which copies with the same name share. None for none.
         is_call: Whether it then goes through a telephone, whatever its channel.
         span: The start and end of the part that is copied, in seconds. None for the whole.
+        is_harsh: Whether its channel is drawn from the harsh range.
     """
 
     id: str
@@ -34,6 +35,7 @@ class Copy:
     channel: str | None = None
     is_call: bool = False
     span: tuple[float, float] | None = None
+    is_harsh: bool = False
 
     @classmethod
     def numbered(
@@ -82,6 +84,8 @@ class Augmenter:
         rate: Of the samples that it takes and gives.
         own_noises: The user's, which replace the synthetic ones.
         own_rooms: The user's impulse responses, which replace the synthetic ones.
+        settings: The range of the channels.
+        harsh_settings: That of the copies which are marked as harsh.
     """
 
     rate: int
@@ -89,6 +93,7 @@ class Augmenter:
     own_noises: Sequence[Floats] = ()
     own_rooms: Sequence[Floats] = ()
     settings: ChannelSettings = ChannelSettings()
+    harsh_settings: ChannelSettings = ChannelSettings()
 
     @cached_property
     def _noises(self) -> Sequence[Floats]:
@@ -100,16 +105,16 @@ class Augmenter:
             draw(keyed_random(self.seed, "noise", n), self.rate) for n, draw in enumerate(draws)
         ]
 
-    def _response(self, rng: np.random.Generator) -> Floats:
+    def _response(self, rng: np.random.Generator, settings: ChannelSettings) -> Floats:
         """The impulse response of a microphone, perhaps in a room."""
         response = np.ones(1)
-        if rng.random() < self.settings.room_chance:
+        if rng.random() < settings.room_chance:
             if self.own_rooms:
                 response = self.own_rooms[int(rng.integers(len(self.own_rooms)))]
             else:
-                response = sounds.draw_room(rng, self.rate, self.settings)
-        sections = sounds.draw_equaliser(rng, self.rate, self.settings.equaliser_db)
-        if rng.random() < self.settings.low_pass_chance:
+                response = sounds.draw_room(rng, self.rate, settings)
+        sections = sounds.draw_equaliser(rng, self.rate, settings.equaliser_db)
+        if rng.random() < settings.low_pass_chance:
             sections = np.vstack([sections, sounds.draw_low_pass(rng)])
         response = signal.sosfilt(sections, np.pad(response, (0, self.rate // 16)))
         return response / np.linalg.norm(response)
@@ -117,16 +122,17 @@ class Augmenter:
     def __call__(self, blocks: Iterable[Floats], copy: Copy) -> Iterable[Floats]:
         """The blocks through the copy's channel, which depends only on the seed and its name."""
         rng = keyed_random(self.seed, copy.channel or copy.id)
+        settings = self.harsh_settings if copy.is_harsh else self.settings
         is_call = copy.is_call
         if copy.channel is not None:
-            blocks = _filtered(blocks, self._response(rng))
-            if rng.random() < self.settings.noise_chance:
+            blocks = _filtered(blocks, self._response(rng, settings))
+            if rng.random() < settings.noise_chance:
                 noise = self._noises[int(rng.integers(len(self._noises)))]
-                snr_db = rng.uniform(self.settings.least_snr_db, GREATEST_SNR_DB)
+                snr_db = rng.uniform(settings.least_snr_db, GREATEST_SNR_DB)
                 # Copies that share a channel hear the same noise, but not the same moment of it.
                 start = int(keyed_random(self.seed, "start", copy.id).integers(len(noise)))
                 blocks = _noisy(blocks, noise, snr_db, start)
-            is_call = is_call or rng.random() < self.settings.telephone_chance
+            is_call = is_call or rng.random() < settings.telephone_chance
         if is_call:
             telephone = Telephone.draw(rng)
             blocks = (telephone(block, self.rate) for block in blocks)

@@ -117,6 +117,7 @@ class BranchTrainer:
         """Batches of the recordings' speech and of its copies, with their features and quality."""
         analyser = Frontends(frontends)
         augmenter = augmenter_of(self.options, self.rate, self.band.channels)
+        augmenter = replace(augmenter, harsh_settings=self.band.harsh_channels)
 
         def analyse(speech: Signal) -> Analysis:
             return replace(analyser.analyse(speech), quality=quality_of(speech))

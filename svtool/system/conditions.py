@@ -18,9 +18,10 @@ from svtool.system.population import Cohort, UsualLength
 QUALITIES = ("shortness", "singleness", "snr_db", "log_decay")
 COMPARED = ("snr_db", "log_decay")
 STANDINGS = ("cohort_mean", "log_distance")
-# The standings and the shared channel move only the offset. With a say in the scales, they upset
-# the ratios of other populations.
-OFFSETS_ONLY = len(STANDINGS) + 1
+SIDE_MEASURES = (*QUALITIES, *(f"{name}_gap" for name in COMPARED), *STANDINGS, "shared_channel")
+# The standings move only the offset. With a say in the scales, they upset the ratios of other
+# populations.
+OFFSETS_ONLY = tuple(map(SIDE_MEASURES.index, STANDINGS))
 LEAST_DECAY_SECONDS = 0.01  # a recording with no speech has none
 OUTLYING_SHARE = 0.002  # of the calibration's own recordings, at each limit
 
@@ -54,7 +55,7 @@ class Gauge:
 
 
 def side_information(first: np.ndarray, second: np.ndarray) -> Floats:
-    """Of the trials between records of `Gauge.measure` that broadcast together: (..., 9)."""
+    """The `SIDE_MEASURES` of trials between records of `Gauge.measure` that broadcast together."""
     qualities = [first[name] + second[name] for name in QUALITIES]
     gaps = [np.abs(first[name] - second[name]) for name in COMPARED]
     standings = [first[name] + second[name] for name in STANDINGS]

@@ -60,14 +60,17 @@ class CopyPlanner:
             if self.band.has_calls:
                 call = Copy(f"{utterance.id}#call", utterance.speaker, is_call=True)
                 copies[utterance.id][call] = Role.CALL
+        settings = self.plan.calibration
         for number, fold in enumerate(folds):
             in_fold = [utterance for utterance in chosen if utterance.speaker in fold]
-            tested = spread_over_sessions(in_fold, self.plan.calibration.tested_per_speaker)
+            tested = spread_over_sessions(in_fold, settings.tested_per_speaker)
             for utterance in tested:
                 copies[utterance.id][self._short(utterance)] = Role.SHORT
-            for turn in range(self.plan.calibration.shared_copies):
+            for turn in range(settings.shared_copies + settings.harsh_copies):
+                is_harsh = turn >= settings.shared_copies
                 for utterance, channel in self._shared_channels(tested, f"shared-{number}-{turn}"):
-                    copies[utterance.id][self._shared(utterance, channel)] = Role.SHARED
+                    copy = replace(self._shared(utterance, channel), is_harsh=is_harsh)
+                    copies[utterance.id][copy] = Role.SHARED
         return dict(copies)
 
     def perturbed(self, utterance: Utterance, number: int) -> Copy:

@@ -29,6 +29,7 @@ PLAN_TABLES = (
     "listening",
     "examples",
     "channels",
+    "harsh_channels",
     "calibration",
     "scorer",
     "extractor",
@@ -96,6 +97,7 @@ class CalibrationSettings(Options):
     enough_speakers: int = option(100, "For one fold to do.", low=2)
     tested_per_speaker: int = option(20, "Recordings in the held-out trials.", low=2)
     shared_copies: int = option(3, "Of each, through a channel that others share.", low=1, high=20)
+    harsh_copies: int = option(0, "More of those, through [harsh-channels].", low=0, high=20)
     shared_weight: float = option(2.0, "Of their trials, beside each other kind.", low=0.01)
     other_population_chance: float = option(0.4, "That such a channel has a speed.", low=0, high=1)
     least_speed: float = option(0.85, "Of such a channel.", low=0.5, high=1)
@@ -149,11 +151,13 @@ class BandPlan:
 
     Attributes:
         channels: Of its perturbed copies.
+        harsh_channels: Of some shared copies, which are calibrated on and never trained on.
         has_calls: Whether its recordings also get copies that have only been through a telephone.
     """
 
     members: tuple[MemberPlan, ...]
     channels: ChannelSettings
+    harsh_channels: ChannelSettings
     has_calls: bool
 
 
@@ -211,9 +215,11 @@ def _band(plan: Table, name: str, sizes: Sizes) -> BandPlan:
     table = plan.table(name)
     table.require_only(["channels", "member"])
     shared = plan.table("every_member")
+    channels = table.table("channels").over(plan.table("channels"))
     return BandPlan(
         tuple(_member(member, shared, sizes) for member in table.tables("member")),
-        table.table("channels").over(plan.table("channels")).settings(ChannelSettings),
+        channels.settings(ChannelSettings),
+        plan.table("harsh_channels").over(channels).settings(ChannelSettings),
         has_calls=name == "telephone",
     )
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from svtool.backend.options import PldaAdaptationSettings, PldaSettings
@@ -55,6 +56,28 @@ def test_scores_are_the_ratio_of_gaussian_likelihoods(dimension, shrinkage):
     models = model.enrol(enrol + scatter.mean, np.array([1, 3]))
     tests = model.test(test + scatter.mean)
     assert_allclose(model.matrix(models, tests), expected, atol=1e-4)
+
+
+def test_a_shared_residual_is_common_to_both_sides_under_either_hypothesis():
+    rng = np.random.default_rng(0)
+    vectors, labels = draws.speaker_vectors(rng, *random_model(rng), [3] * 20)
+    options = PldaSettings(length_norm=False, shared_residual=0.4)
+    model = train_plda(LabelledVectors.of(vectors, labels), options)
+    within = np.linalg.inv(model.axes @ model.axes.T)
+    between = within @ model.axes * model.speaker_variances @ model.axes.T @ within
+    enrol, test = vectors[:3], vectors[-1:]
+    centred = np.vstack([enrol, test]) - vectors.mean(axis=0) - model.mean
+
+    def likelihood(speakers):
+        covariance = (
+            np.kron(np.equal.outer(speakers, speakers), between)
+            + np.kron(np.ones((4, 4)), 0.4 * within)
+            + np.kron(np.eye(4), 0.6 * within)
+        )
+        return multivariate_normal(cov=covariance).logpdf(centred.ravel())
+
+    score = model.matrix(model.enrol(enrol, np.array([3])), model.test(test)).item()
+    assert score == pytest.approx(likelihood([0, 0, 0, 0]) - likelihood([0, 0, 0, 1]), abs=1e-4)
 
 
 def test_an_iteration_equals_the_loop():

@@ -36,6 +36,21 @@ def test_copies_with_one_channel_share_its_filter_but_not_its_moment_of_noise():
     assert not np.array_equal(heard("a", "room", 1), heard("b", "room", 1))
 
 
+def test_only_a_harsh_copy_goes_through_the_harsh_range():
+    tone = np.sin(np.arange(16000, dtype="f4"))
+    quiet = ChannelSettings(noise_chance=0, telephone_chance=0)
+    noisy = ChannelSettings(noise_chance=1, telephone_chance=0)
+
+    def heard(settings, harsh_settings, is_harsh):
+        augmenter = augment.Augmenter(16000, 0, settings=settings, harsh_settings=harsh_settings)
+        copy = augment.Copy("a", "", channel="room", is_harsh=is_harsh)
+        return np.concatenate(list(augmenter([tone], copy)))
+
+    assert_array_equal(heard(quiet, noisy, is_harsh=False), heard(quiet, quiet, is_harsh=False))
+    assert_array_equal(heard(quiet, noisy, is_harsh=True), heard(noisy, quiet, is_harsh=False))
+    assert not np.allclose(heard(quiet, noisy, True), heard(quiet, noisy, False), atol=1e-3)
+
+
 def test_copies_know_their_source_and_other_speeds_are_other_speakers(trained, tmp_path):
     given = "extract-mfcc", trained / "eval", "--augment", 3, "--vad", "none"
     svtool(*given, tmp_path / "all.h5")
