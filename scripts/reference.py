@@ -12,7 +12,7 @@ from svtool import api
 from svtool.cli.main import svtool
 from svtool.cli.runners import RUNNERS
 from svtool.commands import SECTIONS
-from svtool.output import write_text
+from svtool.output import INTERNAL, write_text
 
 INTRODUCTION = """# Commands
 
@@ -46,5 +46,5 @@ def stub() -> str:
 
 
 checkout = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1]
-write_text(checkout / "docs/commands.md", reference())
-write_text(checkout / "svtool/api.pyi", stub())
+write_text(checkout / "docs/commands.md", INTERNAL, reference())
+write_text(checkout / "svtool/api.pyi", INTERNAL, stub())

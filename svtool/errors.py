@@ -12,6 +12,10 @@ class UnusableAudio(SvtoolError):
     """One recording gives no features. A stage with many recordings skips it and goes on."""
 
 
+class UnrecognisedAudio(UnusableAudio):
+    """A recording is in no format that the decoder knows. It may be bare samples."""
+
+
 class ForeignPart(SvtoolError):
     """A shard that was not made by the same job as the others."""
 

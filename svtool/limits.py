@@ -1,6 +1,7 @@
 """Sizes past which input is refused at once. All lie well above real use."""
 
 RECORDING_HOURS = 24
+RECORDING_SECONDS = RECORDING_HOURS * 3600
 SAMPLE_RATE = 768_000
 CHANNELS = 64
 LINE_CHARACTERS = 65_536

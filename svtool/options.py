@@ -8,9 +8,9 @@ import json
 import math
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import Field, dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from svtool.errors import SvtoolError
 from svtool.paths import PathLike
@@ -95,6 +95,23 @@ class Options:
     def check(self) -> None:
         """Refuses values that are wrong only together. Each base class's check is run too."""
 
+    @classmethod
+    def of_given(cls, given: dict[str, Any]) -> Self:
+        """From the values that a user spelt out. One of them may imply another."""
+        return cls(**given)
+
+    def check_effects(self) -> None:
+        """Refuses a changed option that the others leave without effect.
+
+        Unlike `check`, it is for what a user asks now: stored files may hold such options.
+        """
+
+    def require_effects(self) -> None:
+        """Runs the `check_effects` of each base class."""
+        for base in type(self).__mro__:
+            if "check_effects" in vars(base):
+                vars(base)["check_effects"](self)
+
     def record(self) -> dict[str, Any]:
         """The values that shaped the result, fit for JSON."""
         names = [spec.name for spec in fields(self) if spec.metadata.get("recorded", True)]
@@ -104,6 +121,13 @@ class Options:
     def changed(self) -> list[str]:
         """The names of the fields that differ from their defaults."""
         return [spec.name for spec in fields(self) if getattr(self, spec.name) != spec.default]
+
+    def refuse(self, names: Iterable[str], reason: str) -> None:
+        """Refuses a change to any of these options, which would have no effect for this reason."""
+        changed = self.changed()
+        for name in names:
+            if name in changed:
+                raise SvtoolError(f"{flag_name(name)} has no effect here: {reason}. Leave it out.")
 
     def inputs(self) -> list[PathLike]:
         """The files and folders that these options name for reading."""
@@ -125,3 +149,12 @@ class Seeded(Options):
     """Of whatever draws at random."""
 
     seed: int = option(0, "Seed of all random draws.", low=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replacing(Options):
+    """Of every command that writes."""
+
+    force: bool = option(
+        False, "Replace a file that is not an earlier output of the same kind.", recorded=False
+    )

@@ -116,3 +116,12 @@ def readers(part, speakers, chapters=2, each=3):
             found[folder.name] = full[:chapters]
     assert len(found) == speakers
     return found
+
+
+@contextlib.contextmanager
+def editing(path):
+    """Opens a model to change it in place. Its checksums are dropped, as a user's program would."""
+    with h5py.File(path, "r+") as file:
+        file.attrs.pop("checksum")
+        file.visititems(lambda _, item: item.attrs.pop("checksum", None) and None)
+        yield file

@@ -108,7 +108,7 @@ jiang_study() {
   if [[ -z $systems ]]; then time_against_components; fi
 
   gather
-  svtool plot-study "$work/results.tsv" "$work/figures"
+  svtool plot-study ${force:+--force} "$work/results.tsv" "$work/figures"
   cat "$work/figures/summary.md" >&2
   cat "$work/results.tsv"
 }

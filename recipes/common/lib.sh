@@ -26,6 +26,8 @@ Options:
   --cmd local|slurm|sge|pbs  where they run
   --conf DIR                 option files that override those of conf/ line by line, or a name in conf/
   --systems A,B              the systems to build
+  --allow-commands           run the entries of wav.scp that end in '|'
+  --force                    replace files in WORK that the recipe did not make
 END
 }
 
@@ -33,13 +35,15 @@ absolute() { if [[ $1 == /* ]]; then printf %s "$1"; else printf %s "$PWD/$1"; f
 
 # start NAME DEFAULT_WORK ARGUMENTS...: with a DEFAULT_WORK, the recipe takes no corpus.
 start() {
-  recipe=$1 first_stage=0 last_stage=99 nj='' cmd=local conf='' systems='' study=''
+  recipe=$1 first_stage=0 last_stage=99 nj='' cmd=local conf='' systems='' study='' force='' allow_commands=''
   local default_work=$2 paths=()
   shift 2
   while (($#)); do
     if [[ $1 == --*=* ]]; then set -- "${1%%=*}" "${1#*=}" "${@:2}"; fi
     case $1 in
       -h | --help) usage && exit ;;
+      --allow-commands) allow_commands=true && shift && continue ;;
+      --force) force=true && shift && continue ;;
       --stage | --stop-stage | --nj) [[ ${2:-} =~ ^[0-9]+$ ]] || die "$1 takes a number." ;;
       --*) (($# > 1)) || die "$1 takes a value. See --help." ;;
       *) paths+=("$(absolute "$1")") && shift && continue ;;
@@ -135,7 +139,8 @@ run_steps() {
   ((${#plan[@]})) || return 0
   local site=(--config "$root/conf/cluster.conf")
   if [[ -n $conf && -f $conf/cluster.conf ]]; then site+=(--config "$conf/cluster.conf"); fi
-  printf '%s\0' "${plan[@]}" | svtool run-steps "$work" --cmd "$cmd" ${nj:+--nj "$nj"} "${site[@]}"
+  printf '%s\0' "${plan[@]}" | svtool run-steps "$work" --cmd "$cmd" ${nj:+--nj "$nj"} "${site[@]}" \
+    ${force:+--force} ${allow_commands:+--allow-commands}
   plan=()
 }
 
@@ -157,7 +162,7 @@ gather() {
   if ${stopped:-false}; then exit 0; fi
   if [[ -f $root/conf/$recipe/paper.tsv ]]; then record paper paper "$root/conf/$recipe/paper.tsv"; fi
   printf %s "$index" >"$work/results.index"
-  svtool tabulate "$work/results.index" "$work/results.tsv"
+  svtool tabulate ${force:+--force} "$work/results.index" "$work/results.tsv"
 }
 
 finish() {

@@ -117,6 +117,7 @@ score_system() {
   if [[ -n $norm ]]; then
     options+=(--norm "${norm%norm}")
     for side in z t; do
+      if [[ $norm =~ ^[zt]norm$ && $norm != "$side"norm ]]; then continue; fi
       if [[ $norm == *snorm ]]; then
         material "$kind" train "s-cohort${kind//[a-z-]/}"
       else

@@ -49,7 +49,7 @@ compare_systems() {
     evaluate_systems "$set" "$trials"
   done
   gather
-  svtool summarise "$work/results.tsv" "$work/table.md"
+  svtool summarise ${force:+--force} "$work/results.tsv" "$work/table.md"
   cat "$work/results.tsv"
 }
 

@@ -15,6 +15,9 @@ systems=${systems:-$(setting systems)}
 check_systems
 
 stage 0
+# combine OUT DATA...: with no options, subset-data copies a lone directory.
+combine() { if (($# > 2)); then step combine-data "${@:2}" "$1"; else step subset-data "$2" "$1"; fi; }
+
 step prepare sre08 "$corpus" "$data" @prepare
 roles='' everything=()
 for name in $(words roles); do
@@ -23,10 +26,10 @@ for name in $(words roles); do
     if [[ $folder == /* ]]; then folders+=("$folder"); elif [[ -n $folder ]]; then folders+=("$corpus/$folder"); fi
   done < <(settings "$name")
   ((${#folders[@]})) || die "recipe.conf names no data directory for --$name. See $root/conf/sre08/recipe.conf."
-  step combine-data "${folders[@]}" "$data/roles/$name"
+  combine "$data/roles/$name" "${folders[@]}"
   roles+=" $name" everything+=("$data/roles/$name")
 done
-step combine-data "${everything[@]}" "$data/train"
+combine "$data/train" "${everything[@]}"
 run_steps
 # The lists do not say who speaks, but a recording that is in both would show.
 for folder in "$data"/[fm]/{short2,short3,10sec}; do
@@ -60,7 +63,7 @@ for set in short3 10sec; do
 done
 
 gather
-svtool summarise "$work/results.tsv" "$work/table4.md" --set 10sec
-svtool summarise "$work/results.tsv" "$work/table5.md" --set=short3:{itv-itv,itv-tel,tel-tel,tel-mic,tel-itv}
+svtool summarise ${force:+--force} "$work/results.tsv" "$work/table4.md" --set 10sec
+svtool summarise ${force:+--force} "$work/results.tsv" "$work/table5.md" --set=short3:{itv-itv,itv-tel,tel-tel,tel-mic,tel-itv}
 cat "$work/table4.md" "$work/table5.md" >&2
 cat "$work/results.tsv"

@@ -10,6 +10,7 @@ from benchmarks import (
     conditions,
     corners,
     gpu,
+    growth,
     kaldi_accuracy,
     large_models,
     many_trials,
@@ -27,6 +28,7 @@ PARTS = {
     "start-up": start_up,
     "corners": corners,
     "scale": scale,
+    "growth": growth,
     "large": large_models,
     "choices": choices,
     "gpu": gpu,
@@ -52,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
         default=CHECKOUT.parent / "shared",
         help="holds librispeech/ and peers/",
     )
-    parser.add_argument("--system", type=Path, help="conditions: test this, and train none")
+    parser.add_argument("--system", type=Path, help="conditions, growth: use this, and train none")
     parser.add_argument("--work", type=Path, default=CHECKOUT / "exp/benchmark")
     return parser
 

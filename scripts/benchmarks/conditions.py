@@ -34,7 +34,7 @@ def evaluation_sets(speech: Path, arguments: Namespace) -> dict[str, Path]:
 
 def _row(name: str, scores: Path, trials: Path) -> list[object]:
     metrics = json.loads(svtool("eval-eer", scores, trials, "--bootstrap", 1000, "--json").output)
-    key = Key.read(trials)
+    key = Key.read(trials, scores)
     different = key.scores(scores)[~key.targets]
     low, high = metrics["eer_interval"]
     return [

@@ -6,7 +6,7 @@ default, so adding one leaves the fingerprints of stored features, models and ve
 
 from typing import Any
 
-from svtool.archives.hdf5 import fingerprint
+from svtool.archives.header import fingerprint
 from svtool.frontend.options import FrontendOptions
 from svtool.models.options import KindSettings
 from svtool.options import Options

@@ -1,166 +1,51 @@
-"""Opening HDF5 files safely, and the header that every one of ours carries."""
+"""Opening HDF5 files safely, to read or to write."""
 
-import hashlib
 import io
-import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 
-from svtool.arrays import Strings
+from svtool.archives.header import Header
+from svtool.archives.inspection import HeapCheckingFile, require_self_contained
 from svtool.errors import SvtoolError
-from svtool.output import replacing
+from svtool.output import OutputKind, opening_bytes, replacing
 from svtool.paths import PathLike
-from svtool.version import __version__
 
-FORMAT_VERSION = 2
-FINGERPRINT_SUFFIX = "_fingerprint"
-# Any other filter would make HDF5 load a plug-in.
-BUILT_IN_FILTERS = {h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_FLETCHER32}
-BEST_COMPRESSION = 1100  # deflate cannot do better
-# What h5py raises for a file whose structure is broken or is not ours.
-DAMAGE = (OSError, LookupError, ValueError, RuntimeError, TypeError, AttributeError, OverflowError)
-
-FINGERPRINT_DIGITS = 16
-ARRAY_CHUNK_BYTES = 1 << 20
+# What h5py and our readers raise for a file whose structure is broken or is not ours.
+DAMAGE = (OSError, LookupError, ValueError, RuntimeError, OverflowError)
 LONGEST_CAUSE = 200  # characters of h5py's message that an error repeats
-
-# The roles in which two files must agree to be used together, and what an error calls them.
-ROLE_WORDS = {
-    "frontend": "front ends",
-    "aligner": "aligning models (UBM or MFA)",
-    "extractor": "extractors (model, kind of vector or its options)",
-}
+KALDI_STARTS = (b"\0B", b"<Plda>", b"<DiagGMM>", b"<FullGMM>", b"<IvectorExtractor>")
+KALDI_SPECIFIERS = ("ark:", "ark,", "scp:", "scp,")
+VOICEPRINTS = ("gallery", "vectors", "imported vectors", "joined vectors", "svm")
 
 
-@dataclass(frozen=True)
-class Header:
-    """What a file is and how it was made. It is stored in the root group's attributes.
-
-    Attributes:
-        kind: Such as `features`, `scores` or `ubm`.
-        options: Of the stage that wrote the file.
-        frontend: The options that made the features.
-        lineage: For each role, such as `aligner`, the fingerprint of what filled it.
-        details: Whatever else the stage noted, fit for JSON.
-        fingerprint: A hash of a model's contents, or of an archive's table and lineage.
-        format_version: Of the file that was read. Writing always gives the current one.
-    """
-
-    kind: str
-    options: dict[str, Any] = field(default_factory=dict)
-    frontend: dict[str, Any] = field(default_factory=dict)
-    lineage: dict[str, str] = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)
-    fingerprint: str = ""
-    format_version: int = FORMAT_VERSION
-
-    def derive(self, kind: str, options: dict[str, Any], **lineage: str) -> "Header":
-        """The header of something made from this file: it inherits the front end and lineage."""
-        return Header(kind, options, self.frontend, {**self.lineage, **lineage})
-
-    def write(self, group: h5py.Group) -> None:
-        """Stores the header in a group's attributes."""
-        group.attrs.update(
-            kind=self.kind,
-            format_version=FORMAT_VERSION,
-            svtool_version=__version__,
-            fingerprint=self.fingerprint,
-            options=json.dumps(self.options),
-            frontend=json.dumps(self.frontend),
-            details=json.dumps(self.details),
-        )
-        for role, role_fingerprint in self.lineage.items():
-            group.attrs[role + FINGERPRINT_SUFFIX] = role_fingerprint
-
-    @classmethod
-    def read(cls, file: h5py.File, path: PathLike) -> "Header":
-        """The header of an open file. One that is not svtool's, or is too new, is refused."""
-        attrs = {
-            name: value.decode() if isinstance(value, bytes) else value
-            for name, value in file.attrs.items()
-        }
-        if "kind" not in attrs or "format_version" not in attrs:
-            raise SvtoolError(
-                f"{path} is HDF5, but not svtool's: it has no kind or format_version."
-            )
-        version = int(attrs["format_version"])
-        if version > FORMAT_VERSION:
-            raise SvtoolError(
-                f"{path} has format_version {version}, and this svtool reads up to "
-                f"{FORMAT_VERSION}. Upgrade svtool."
-            )
-
-        def json_record(name: str) -> dict[str, Any]:
-            # Text attributes have no checksum. h5py lets bytes that are not UTF-8 through as
-            # surrogates, which encoding refuses.
-            return dict(json.loads(attrs.get(name, "{}").encode()))
-
-        return cls(
-            kind=str(attrs["kind"]),
-            options=json_record("options"),
-            frontend=json_record("frontend"),
-            lineage={
-                name.removesuffix(FINGERPRINT_SUFFIX): str(value)
-                for name, value in attrs.items()
-                if name.endswith(FINGERPRINT_SUFFIX)
-            },
-            details=json_record("details"),
-            fingerprint=str(attrs.get("fingerprint", "")),
-            format_version=version,
-        )
-
-    def require_kind(self, path: PathLike, kinds: Iterable[str]) -> None:
-        """Refuses the file at `path`, whose header this is, unless it is of one of these kinds."""
-        accepted = list(kinds)
-        if self.kind not in accepted:
-            raise SvtoolError(
-                f"{path} is a file of kind '{self.kind}', but this argument takes "
-                f"{' or '.join(accepted)}. Are the arguments in the order that --help shows?"
-            )
+def _require_hdf5(path: PathLike) -> None:
+    import_it = "`svtool convert` imports vectors, features and PLDA."
+    if not os.path.isfile(path):
+        if os.fspath(path).startswith(KALDI_SPECIFIERS):
+            raise SvtoolError(f"{path} is a table of Kaldi's. {import_it}")
+        problem = "is a folder, not a file" if os.path.isdir(path) else "does not exist"
+        raise SvtoolError(f"{path} {problem}.")
+    start = opening_bytes(Path(path))  # also lets the system name a lack of permission
+    if h5py.is_hdf5(path):
+        return
+    if start.startswith(KALDI_STARTS) or Path(path).suffix in (".ark", ".scp"):
+        raise SvtoolError(f"{path} is a file of Kaldi's. {import_it}")
+    raise SvtoolError(
+        f"{path} is not an HDF5 file. Are the arguments in the order that --help shows?"
+    )
 
 
-def fingerprint(*parts: object) -> str:
-    """A short hash of arrays and of anything that JSON can hold.
-
-    Files store these hashes and are compared by them, so the way of hashing is part of the format.
-    """
-    digest = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray) and part.dtype != object:
-            digest.update(f"{part.dtype.str}{part.shape}".encode())
-            digest.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
-        else:
-            plain = part.tolist() if isinstance(part, np.ndarray) else part
-            digest.update(json.dumps(plain, sort_keys=True).encode())
-    return digest.hexdigest()[:FINGERPRINT_DIGITS]
-
-
-def require_same_lineage(a: Header, a_path: PathLike, b: Header, b_path: PathLike) -> None:
-    """Refuses two files that depend on different models in the same role."""
-    for role, words in ROLE_WORDS.items():
-        if role in a.lineage and role in b.lineage and a.lineage[role] != b.lineage[role]:
-            differing = _differing_frontend_options(a, b)
-            which = f" ({', '.join(differing)})" if differing else ""
-            raise SvtoolError(
-                f"{a_path} and {b_path} come from different {words}{which}.\n"
-                "Make both with the same one; `svtool info FILE` shows which each used."
-            )
-
-
-def _differing_frontend_options(a: Header, b: Header) -> list[str]:
-    """The options that both files record with different values, spelt as on the command line."""
-    return [
-        name.replace("_", "-")
-        for name, value in a.frontend.items()
-        if name in b.frontend and b.frontend[name] != value
-    ]
+def _is_from_h5py(error: BaseException) -> bool:
+    """Whether h5py raised it. It does so for a type that it cannot read, which damage can make."""
+    traceback = error.__traceback__
+    while traceback and traceback.tb_next:
+        traceback = traceback.tb_next
+    return bool(traceback and traceback.tb_frame.f_globals["__name__"].startswith("h5py"))
 
 
 @contextmanager
@@ -171,23 +56,31 @@ def reading(path: PathLike, checked: bool = False) -> Iterator[h5py.File]:
         path: The file. It is refused if reading it would open another file or load a plug-in.
         checked: Skip that inspection, because the file has passed it or this run wrote it.
     """
-    if not os.path.isfile(path):
-        problem = "is a folder, not a file" if os.path.isdir(path) else "does not exist"
-        raise SvtoolError(f"{path} {problem}.")
-    Path(path).open("rb").close()  # lets the system name a lack of permission
-    if not checked and not h5py.is_hdf5(path):
-        raise SvtoolError(
-            f"{path} is not an HDF5 file. Are the arguments in the order that --help shows?"
+    if not checked:
+        _require_hdf5(path)
+    # Given a file object, HDF5 takes no lock, which NFS and Lustre may lack, and does not mind
+    # that the caller has the file open too. A file is never changed once it has its name.
+    with (io.FileIO if checked else HeapCheckingFile)(path) as source:
+        try:
+            with h5py.File(source, "r", rdcc_nbytes=0) as file:
+                if not checked:
+                    require_self_contained(file, path)
+                yield file
+        except (*DAMAGE, TypeError) as error:
+            if isinstance(error, TypeError) and not _is_from_h5py(error):
+                raise
+            raise _unreadable(path, error) from error
+
+
+def _unreadable(path: PathLike, error: Exception) -> SvtoolError:
+    cause = " ".join(str(error).split())[:LONGEST_CAUSE]
+    if isinstance(error, OSError) and error.errno and not _is_from_h5py(error):
+        return SvtoolError(f"Cannot read {path}: {error.strerror}.")
+    if "already open for write" in cause:
+        return SvtoolError(
+            f"Cannot read {path}: a program has it open for writing. Close it there."
         )
-    try:
-        # NFS and Lustre may have no locks, and a file is never changed once it has its name.
-        with h5py.File(path, "r", locking=False, rdcc_nbytes=0) as file:
-            if not checked:
-                _require_self_contained(file, path)
-            yield file
-    except DAMAGE as error:
-        cause = " ".join(str(error).split())[:LONGEST_CAUSE]
-        raise SvtoolError(f"{path} is damaged or incomplete ({cause}). Make it again.") from error
+    return SvtoolError(f"{path} is damaged or incomplete ({cause}). Make it again.")
 
 
 def read_header(path: PathLike) -> Header:
@@ -196,27 +89,22 @@ def read_header(path: PathLike) -> Header:
         return Header.read(file, path)
 
 
-def _require_self_contained(file: h5py.File, path: PathLike) -> None:
-    """Refuses links and storage outside the file, plug-in filters, and sizes that it cannot hold."""
-    links: list[tuple[str, object]] = []
-    file.visititems_links(lambda name, link: links.append((name, link)))
-    for name, link in links:
-        if not isinstance(link, h5py.HardLink):
-            raise SvtoolError(f"{path} is refused: '{name}' is a link, and svtool follows none.")
-        item = file[name]
-        if isinstance(item, h5py.Dataset):
-            _require_stored_within(item, name, path)
+def header_if_any(path: PathLike) -> Header | None:
+    """The header of the file at `path`, or None if it is missing, damaged or not svtool's."""
+    try:
+        return read_header(path)
+    except SvtoolError:
+        return None
 
 
-def _require_stored_within(dataset: h5py.Dataset, name: str, path: PathLike) -> None:
-    properties = dataset.id.get_create_plist()
-    filter_codes = {properties.get_filter(index)[0] for index in range(properties.get_nfilters())}
-    if dataset.is_virtual or dataset.external or filter_codes - BUILT_IN_FILTERS:
-        raise SvtoolError(f"{path} is refused: '{name}' needs another file or a plug-in.")
-    stored_bytes = min(dataset.id.get_storage_size(), os.path.getsize(path))
-    greatest_expansion = BEST_COMPRESSION if dataset.compression else 1
-    if dataset.nbytes > stored_bytes * greatest_expansion:
-        raise ValueError(f"'{name}' claims more data than the file holds")
+def hdf5_kind(name: str) -> OutputKind:
+    """The kind of output whose files have this `Header.output_name`."""
+
+    def recognises(path: Path) -> bool:
+        header = header_if_any(path)
+        return header is not None and header.output_name == name
+
+    return OutputKind(f"a file of kind '{name}'", recognises, is_private=name in VOICEPRINTS)
 
 
 class _Sink(io.FileIO):
@@ -260,14 +148,15 @@ class Writer:
 
 
 @contextmanager
-def writing(path: PathLike, durable: bool = True) -> Iterator[Writer]:
+def writing(path: PathLike, kind: OutputKind, durable: bool = True) -> Iterator[Writer]:
     """Opens a new file, which takes the name `path` only if the block ends well.
 
     Args:
         path: The file to write.
+        kind: Of the output, which replaces no other kind.
         durable: Flush it to the disk. Scratch that a rerun remakes need not be.
     """
-    with replacing(path, durable) as partial, _Sink(partial, "r+") as sink:
+    with replacing(path, kind, durable) as partial, _Sink(partial, "r+") as sink:
         # From the 1.10 layout on, all of HDF5's own structures have checksums.
         with h5py.File(sink, "w", libver=("v110", "v110"), rdcc_nbytes=0) as file:
             writer = Writer(file, sink)
@@ -276,22 +165,3 @@ def writing(path: PathLike, durable: bool = True) -> Iterator[Writer]:
             finally:
                 writer.check()  # a failed write may be the true cause of the block's own error
         writer.check()  # closing the file writes too
-
-
-def write_array(group: h5py.Group, name: str, values: np.ndarray) -> None:
-    """Stores an array with a checksum. Text becomes fixed-width UTF-8, which a checksum can cover."""
-    holds_text = values.dtype.kind in "OU"
-    if holds_text:
-        encoded = np.array([text.encode() for text in values.tolist()], "S")
-        values = encoded.astype(h5py.string_dtype("utf-8", max(1, encoded.itemsize)))
-    if not values.size or not values.ndim:  # it cannot have chunks, which a checksum needs
-        group.create_dataset(name, data=values)
-        return
-    row_bytes = values[:1].nbytes
-    chunk_rows = min(len(values), max(1, ARRAY_CHUNK_BYTES // row_bytes))
-    group.create_dataset(name, data=values, chunks=(chunk_rows, *values.shape[1:]), fletcher32=True)
-
-
-def read_strings(dataset: h5py.Dataset) -> Strings:
-    """A dataset of UTF-8 text, as an array of `str`."""
-    return np.array([text.decode() for text in dataset[()].tolist()], object)

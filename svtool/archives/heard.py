@@ -7,8 +7,12 @@ hashes of a fixed sample of their names: enough to notice an overlap that is lar
 from collections.abc import Iterable
 from dataclasses import replace
 
-from svtool.archives.hdf5 import Header, fingerprint
+import numpy as np
+import xxhash
+
+from svtool.archives.header import Header, fingerprint
 from svtool.archives.utterances import Utterances
+from svtool.arrays import Ints
 
 DETAIL = "heard_sample"
 SAMPLE_SIZE = 16
@@ -18,6 +22,11 @@ def _hashes(names: Iterable[str]) -> set[str]:
     return {fingerprint(name)[:10] for name in set(names)}
 
 
+def name_hashes(names: Iterable[str]) -> Ints:
+    """A hash of each name, by which a file can know it again without holding it."""
+    return np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in names], np.uint64)
+
+
 def with_heard(header: Header, trained_on: Utterances) -> Header:
     """The header, with a sample of the speakers or, where there are no labels, the utterances."""
     pairs = zip(trained_on.source_speakers, trained_on.sources, strict=True)
@@ -25,6 +34,11 @@ def with_heard(header: Header, trained_on: Utterances) -> Header:
     return replace(header, details=header.details | {DETAIL: sample})
 
 
+def has_heard(header: Header, names: Iterable[str]) -> bool:
+    """Whether the model says that it was trained on speakers or utterances of these names."""
+    return DETAIL in header.details and not _hashes(names).isdisjoint(header.details[DETAIL])
+
+
 def may_have_heard(header: Header, names: Iterable[str]) -> bool:
     """Whether the model was trained on speakers or utterances of these names, or does not say."""
-    return DETAIL not in header.details or not _hashes(names).isdisjoint(header.details[DETAIL])
+    return DETAIL not in header.details or has_heard(header, names)

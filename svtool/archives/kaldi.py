@@ -9,9 +9,10 @@ import mmap
 import os
 import re
 import struct
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from kaldiio.matio import read_matrix_or_vector, write_array
@@ -19,9 +20,11 @@ from kaldiio.matio import read_matrix_or_vector, write_array
 from svtool.arrays import Floats
 from svtool.corpus import lists
 from svtool.errors import SvtoolError
-from svtool.output import replacing, writing_text
+from svtool.output import OutputKind, opening_bytes, opening_rows, replacing, writing_text
 from svtool.paths import PathLike
 
+BINARY = b"\0B"
+MODEL_TOKEN = re.compile(rb"(?:\0B|\s*)(<(?:Plda|DiagGMM|FullGMM|IvectorExtractor|Nnet3?)>)")
 KEY = re.compile(rb"\s*(\S{1,4096})[ \t]")
 # A float or double matrix or vector, or one of the three compressed matrices.
 BINARY_MARK = re.compile(rb"\0B([FD][MV]|CM[23]?) ")
@@ -56,15 +59,67 @@ def read_scp(path: PathLike) -> Iterator[tuple[str, Floats]]:
             yield name, _read_entry(_Cursor(data, offset), ark_path, name)
 
 
+def is_plda(path: PathLike) -> bool:
+    """Whether the file is Kaldi's PLDA. Any other of its models is refused by name."""
+    token = MODEL_TOKEN.match(opening_bytes(Path(path))) if os.path.isfile(path) else None
+    if token and token[1] != b"<Plda>":
+        raise SvtoolError(
+            f"{path} is Kaldi's {token[1].decode()}, which is not supported. Of its models only the "
+            "PLDA is imported: extract the vectors with Kaldi, and import those."
+        )
+    return bool(token)
+
+
+def read_objects(path: PathLike, axes: Sequence[int], token: bytes = b"") -> list[Floats]:
+    """The vectors and matrices that follow the `token` at the start of a file, in float64.
+
+    `axes` has the number of axes that each must have.
+    """
+    content = Path(path).read_bytes()
+    mark = BINARY if content.startswith(BINARY) else b""
+    rest = content.removeprefix(mark).lstrip().removeprefix(token).removeprefix(b" ")
+    objects = []
+    for axis_count in axes:
+        cursor = _Cursor(mark + rest, 0)  # the decoder wants the mark before each object
+        values = _read_entry(cursor, path, "its values")
+        if values.ndim != axis_count:
+            raise SvtoolError(f"{path} has a vector where a matrix should be, or the reverse.")
+        objects.append(values.astype(np.float64))
+        rest = rest[cursor.position - len(mark) :]
+    return objects
+
+
+def _is_plain_ark(path: Path) -> bool:
+    return bool(re.match(rb"\S+ \0BF[MV] ", opening_bytes(path)))
+
+
+def _points_into(script: Path, ark: PathLike) -> bool:
+    """Whether a script file lists places in an archive of this name. It may have been moved."""
+    rows = opening_rows(script)
+    ending = re.compile(rf"(/.*)?/{re.escape(Path(ark).name)}:\d+")
+    return bool(rows) and all(ending.fullmatch(" ".join(row[1:])) for row in rows)
+
+
 def write_ark(
-    path: PathLike, entries: Iterable[tuple[str, Floats]], script: PathLike | None
+    path: PathLike, entries: Iterable[tuple[str, Floats]], script: PathLike | None, is_private: bool
 ) -> None:
     """Writes a binary archive and, if `script` names one, a script file that points into it."""
     absolute_path = Path(path).absolute()
     script_lines = []
+    ark_kind = OutputKind("an archive for Kaldi", _is_plain_ark, is_private)
+    script_writer: AbstractContextManager[IO[str]] = nullcontext(io.StringIO())
+    if script:
+        script_kind = OutputKind(f"a script file of {path}", lambda file: _points_into(file, path))
+        script_writer = writing_text(script, script_kind)
+        # An archive that the script file does not list is someone else's.
+        if not Path(script).is_file() or not script_kind.recognises(Path(script)):
+            ark_kind = OutputKind(f"an archive for {script}", lambda _: False, is_private)
     # The script file is outermost, so that it gets its name only once the archive has its own.
-    script_writer = writing_text(script) if script else nullcontext(io.StringIO())
-    with script_writer as script_file, replacing(path) as partial, partial.open("wb") as ark:
+    with (
+        script_writer as script_file,
+        replacing(path, ark_kind) as partial,
+        partial.open("wb") as ark,
+    ):
         for name, values in entries:
             if re.search(r"\s", name):
                 raise SvtoolError(
@@ -81,7 +136,7 @@ def write_ark(
 class _Cursor:
     """A position in a mapped file, which kaldiio's decoder can read from like a file."""
 
-    def __init__(self, data: mmap.mmap, position: int) -> None:
+    def __init__(self, data: mmap.mmap | bytes, position: int) -> None:
         self.data = data
         self.position = position
 

@@ -43,6 +43,7 @@ CLASSES = {
     "measured-conditions": "svtool.system.conditions:MeasuredConditions",
     "degradation": "svtool.system.degradation:Degradation",
     "branch": "svtool.system.branch:Branch",
+    "familiar": "svtool.system.familiar:Familiar",
     "system": "svtool.system.model:System",
     "centre": "svtool.backend.transforms:Centre",
     "project": "svtool.backend.transforms:Project",

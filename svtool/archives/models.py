@@ -6,18 +6,18 @@ group names its class by a key of CLASSES, so a file can make nothing else come 
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from pkgutil import resolve_name
 from typing import Generic, Protocol, cast, runtime_checkable
 
 import h5py
 import numpy as np
 
-from svtool.archives import hdf5
-from svtool.archives.hdf5 import Header, require_same_lineage
+from svtool.archives import checksums, hdf5
+from svtool.archives.header import Header, fingerprint, require_same_lineage
 from svtool.archives.model_kinds import CLASSES, EARLIER_CLASSES, Accepted, Model
 from svtool.archives.reader import Archive
-from svtool.errors import SvtoolError
+from svtool.errors import SvtoolError, examples
 from svtool.options import Options
 from svtool.paths import PathLike
 
@@ -79,52 +79,68 @@ def _arrays(model: object) -> list[np.ndarray]:
 
 def model_fingerprint(model: object) -> str:
     """A hash of all that the model holds."""
-    return hdf5.fingerprint(*_contents(model))
+    return fingerprint(*_contents(model))
 
 
 def _layout(model: object) -> str:
     """A hash of the arrays' shapes, which shows a part that has gone missing or been replaced."""
-    return hdf5.fingerprint([array.shape for array in _arrays(model)])
+    return fingerprint([array.shape for array in _arrays(model)])
 
 
 def _write_group(group: h5py.Group, model: object) -> None:
-    group.attrs["kind"] = SEQUENCE if isinstance(model, tuple) else kind_of(model)
+    attributes: dict[str, object] = {
+        "kind": SEQUENCE if isinstance(model, tuple) else kind_of(model)
+    }
     if isinstance(model, Options):
-        group.attrs["options"] = json.dumps(model.record())
-        return
-    for name, value in _members(model):
-        if isinstance(value, np.ndarray):
-            hdf5.write_array(group, name, value)
-        elif isinstance(value, Scalar):
-            group.attrs[name] = value
-        else:
-            _write_group(group.create_group(name), value)
+        attributes["options"] = json.dumps(model.record())
+    else:
+        for name, value in _members(model):
+            if isinstance(value, np.ndarray):
+                checksums.write_array(group, name, value)
+            elif isinstance(value, Scalar):
+                attributes[name] = value
+            else:
+                _write_group(group.create_group(name), value)
+    checksums.write_attributes(group, attributes)
 
 
-def _read_item(item: h5py.Group | h5py.Dataset, classes: Mapping[str, str]) -> object:
+def _read_item(group: h5py.Group, name: str, classes: Mapping[str, str]) -> object:
+    item = group[name]
     if isinstance(item, h5py.Group):
         return _read_group(item, classes)
     if item.dtype.kind in "OS":
-        return hdf5.read_strings(item)
-    values = item[()]
-    if not np.isfinite(values).all():
+        return checksums.read_strings(group, name)
+    values = checksums.read_array(group, name)
+    if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
         raise ValueError(f"'{item.name}' is not finite")
     return values
 
 
+def _built(model_class: type, members: Mapping[str, object], name: str) -> object:
+    """An instance from a file's members. Raises ValueError if they are not the class's."""
+    specs = {spec.name: spec for spec in fields(model_class)}
+    lacking = [key for key, spec in specs.items() if spec.default is MISSING and key not in members]
+    unknown = [key for key in members if key not in specs]
+    if lacking or unknown:
+        raise ValueError(f"'{name}' {'lacks' if lacking else 'has'} {examples(lacking or unknown)}")
+    return model_class(**members)
+
+
 def _read_group(group: h5py.Group, classes: Mapping[str, str]) -> object:
-    if group.attrs["kind"] == SEQUENCE:
-        return tuple(_read_item(group[str(index)], classes) for index in range(len(group)))
-    model_class = resolve_name(classes[group.attrs["kind"]])
+    attributes = checksums.stored_attributes(group)
+    checksums.require_intact(attributes, group.name)
+    if attributes["kind"] == SEQUENCE:
+        return tuple(_read_item(group, str(index), classes) for index in range(len(group)))
+    model_class = resolve_name(classes[attributes["kind"]])
     if issubclass(model_class, Options):
-        return model_class(**json.loads(group.attrs["options"]))
+        return _built(model_class, json.loads(attributes["options"]), group.name)
     members = {}
     for spec in fields(model_class):
         if spec.name in group:
-            members[spec.name] = _read_item(group[spec.name], classes)
-        elif spec.name in group.attrs:
-            members[spec.name] = np.asarray(group.attrs[spec.name]).item()
-    return model_class(**members)
+            members[spec.name] = _read_item(group, spec.name, classes)
+        elif spec.name in attributes:
+            members[spec.name] = attributes[spec.name]
+    return _built(model_class, members, group.name)
 
 
 def load_model(path: PathLike, accepted: Accepted[Model]) -> ModelFile[Model]:
@@ -150,10 +166,10 @@ def save_model(path: PathLike, model: object, header: Header = Header("")) -> No
     if not all(np.isfinite(array).all() for array in _arrays(model) if array.dtype.kind == "f"):
         raise SvtoolError(f"Training gave values that are not finite, so {path} was not written.")
     header = replace(header, kind=kind_of(model), fingerprint=model_fingerprint(model))
-    with hdf5.writing(path) as writer:
+    with hdf5.writing(path, hdf5.hdf5_kind(header.output_name)) as writer:
         _write_group(writer.file, model)
-        header.write(writer.file)
         writer.file.attrs["layout"] = _layout(model)
+        header.write(writer.file)
 
 
 def require_vectors_of(back_end: ModelFile[object], archive: Archive) -> None:

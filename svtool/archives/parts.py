@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from svtool.archives.hdf5 import Header, require_same_lineage
+from svtool.archives.header import Header, require_same_lineage
 from svtool.errors import ForeignPart, SvtoolError, examples
 from svtool.paths import PathLike
 
@@ -49,7 +49,9 @@ def require_one_job(parts: Sequence[tuple[PathLike, Header]], name: PathLike, wh
     for path, header in parts[1:]:
         require_same_lineage(header, path, first, first_path)
         same_job = header.details.get("job") == first.details.get("job")
-        if header.kind != first.kind or header.lineage != first.lineage or not same_job:
+        # A job's fingerprint covers its lineage, which a copy of a shard in text has lost.
+        same_lineage = header.lineage == first.lineage or "job" in first.details
+        if header.kind != first.kind or not same_lineage or not same_job:
             raise ForeignPart(
                 f"{path} is foreign: it is not a part of the same job as {first_path}. Shards need "
                 "the same inputs, options and N."

@@ -6,8 +6,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from svtool.archives import hdf5
-from svtool.archives.hdf5 import Header
+from svtool.archives import checksums, hdf5
+from svtool.archives.header import Header
 from svtool.archives.parts import (
     part_paths,
     require_few_skipped,
@@ -16,7 +16,7 @@ from svtool.archives.parts import (
 )
 from svtool.archives.places import Places
 from svtool.archives.utterances import Utterances
-from svtool.archives.writer import COLUMNS, OPTIONAL_COLUMNS, bytes_per_row
+from svtool.archives.writer import CHECKSUMS_SUFFIX, COLUMNS, OPTIONAL_COLUMNS, bytes_per_row
 from svtool.arrays import Floats, Ints, Strings, groups_of, offsets_of, weighted_slices
 from svtool.errors import SvtoolError, examples
 from svtool.paths import PathLike
@@ -39,6 +39,7 @@ class Archive:
         shapes: Of one row of each column.
         files: The file of each part.
         places: Each utterance's rows in those files.
+        checksums: For each column of features or statistics, the hash of each utterance's rows.
     """
 
     path: PathLike
@@ -48,12 +49,19 @@ class Archive:
     shapes: dict[str, tuple[int, ...]]
     files: tuple[Path, ...]
     places: Places
+    checksums: dict[str, Ints]
 
     def __len__(self) -> int:
         return len(self.places)
 
     def __getitem__(self, rows: slice | Ints) -> "Archive":
-        return replace(self, utterances=self.utterances[rows], places=self.places[rows], skipped={})
+        return replace(
+            self,
+            utterances=self.utterances[rows],
+            places=self.places[rows],
+            checksums={name: hashes[rows] for name, hashes in self.checksums.items()},
+            skipped={},
+        )
 
     @property
     def lengths(self) -> Ints:
@@ -86,7 +94,21 @@ class Archive:
                     stored_rows = slice(int(runs.starts[run]), int(runs.stops[run]))
                     for dataset, array in zip(datasets, arrays, strict=True):
                         _read_into(array[offsets[run] : offsets[run + 1]], dataset, stored_rows)
+        for name, array in zip(columns, arrays, strict=True):
+            if name in self.checksums:
+                self._require_intact(name, array)
         return arrays
+
+    def _require_intact(self, column: str, rows: np.ndarray) -> None:
+        stored = self.checksums[column]
+        is_damaged = (stored != checksums.UNKNOWN) & (
+            stored != checksums.run_checksums(rows, self.lengths)
+        )
+        if is_damaged.any():
+            raise SvtoolError(
+                f"{self.path} is damaged: the {column} of {examples(self.utterances.ids[is_damaged])} "
+                "fail their checksum. Make it again."
+            )
 
     def frames(self) -> list[Floats]:
         """Each utterance's features: (frames, dimension)."""
@@ -154,6 +176,10 @@ def _in_order_of_id(parts: list[Archive], name: PathLike) -> Archive:
         utterances=Utterances.join([part.utterances for part in parts]),
         files=tuple(file for part in parts for file in part.files),
         places=Places.join([part.places for part in parts]),
+        checksums={
+            name: np.concatenate([part.checksums[name] for part in parts])
+            for name in first.checksums
+        },
     )
     ordered = joined[np.argsort(joined.utterances.ids, kind="stable")]
     ids = ordered.utterances.ids
@@ -172,7 +198,7 @@ def _open_part(path: Path, kinds: tuple[str, ...]) -> Archive:
         if header.kind == "vectors":
             offsets = np.arange(len(utterances) + 1)
         else:
-            offsets = file["offsets"][()].astype(np.int64)
+            offsets = checksums.read_array(file, "offsets").astype(np.int64)
         datasets = _open_columns(file, header.kind, is_empty=not len(utterances))
         _require_consistent(datasets, offsets, len(utterances))
         return Archive(
@@ -183,7 +209,18 @@ def _open_part(path: Path, kinds: tuple[str, ...]) -> Archive:
             shapes={name: dataset.shape[1:] for name, dataset in datasets.items()},
             files=(path.absolute(),),
             places=Places.of_offsets(offsets),
+            checksums={
+                name: _read_checksums(file, name, len(utterances))
+                for name in datasets
+                if header.kind != "vectors"
+            },
         )
+
+
+def _read_checksums(file: h5py.File, column: str, count: int) -> Ints:
+    if column + CHECKSUMS_SUFFIX not in file:
+        return np.full(count, checksums.UNKNOWN, np.uint64)
+    return checksums.read_array(file, column + CHECKSUMS_SUFFIX).reshape(count)
 
 
 def _open_columns(file: h5py.File, kind: str, is_empty: bool) -> dict[str, h5py.Dataset]:
@@ -192,7 +229,7 @@ def _open_columns(file: h5py.File, kind: str, is_empty: bool) -> dict[str, h5py.
     for name in COLUMNS[kind]:
         is_required = not is_empty and name not in OPTIONAL_COLUMNS
         if is_required or name in file:
-            datasets[name] = file[name]
+            datasets[name] = checksums.dataset_in(file, name)
     return datasets
 
 
@@ -204,7 +241,7 @@ def _require_consistent(datasets: dict[str, h5py.Dataset], offsets: Ints, count:
     if not offsets_fit_ids or any(len(dataset) != total_rows for dataset in datasets.values()):
         raise ValueError("its offsets or ids do not fit its data")
     for name, dataset in datasets.items():
-        axes = 1 if name in ("components", "counts", "quality") else 2
+        axes = 1 if name in ("components", "counts", "quality", "recordings") else 2
         if dataset.ndim != axes:
             raise ValueError("its data have the wrong number of axes")
 
@@ -212,8 +249,8 @@ def _require_consistent(datasets: dict[str, h5py.Dataset], offsets: Ints, count:
 def _read_skipped(file: h5py.File) -> dict[str, str]:
     if "skipped_ids" not in file:
         return {}
-    ids = hdf5.read_strings(file["skipped_ids"])
-    reasons = hdf5.read_strings(file["skipped_reasons"])
+    ids = checksums.read_strings(file, "skipped_ids")
+    reasons = checksums.read_strings(file, "skipped_reasons")
     return dict(zip(ids, reasons, strict=True))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 
-from svtool.archives import hdf5
+from svtool.archives.checksums import read_array, read_strings, write_array
 from svtool.arrays import Floats, Ints, Strings
 from svtool.errors import SvtoolError, examples
 from svtool.paths import PathLike
@@ -92,18 +92,18 @@ class Utterances:
     def write(self, group: h5py.Group) -> None:
         """Stores each column as a dataset of the same name."""
         for name, column in self._columns().items():
-            hdf5.write_array(group, name, column)
+            write_array(group, name, column)
 
     @classmethod
     def read(cls, group: h5py.Group) -> "Utterances":
         """The stored table. It needs only `ids` and `speakers`, so other programs can write one."""
 
         def text_column(name: str, default: Strings) -> Strings:
-            return hdf5.read_strings(group[name]) if name in group else default
+            return read_strings(group, name) if name in group else default
 
-        ids = hdf5.read_strings(group["ids"])
-        speakers = hdf5.read_strings(group["speakers"])
-        durations = group["durations"][()] if "durations" in group else np.zeros(len(ids))
+        ids = read_strings(group, "ids")
+        speakers = read_strings(group, "speakers")
+        durations = read_array(group, "durations") if "durations" in group else np.zeros(len(ids))
         table = cls(
             ids,
             speakers,

@@ -1,6 +1,7 @@
 """Writing an archive of utterances, a block at a time."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,7 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from svtool.archives import hdf5
-from svtool.archives.hdf5 import Header
+from svtool.archives.checksums import run_checksums, write_array
+from svtool.archives.header import Header, fingerprint
 from svtool.archives.utterances import Utterances
 from svtool.arrays import Ints, offsets_of
 from svtool.frontend.quality_record import QUALITY
@@ -28,9 +30,10 @@ COLUMNS: dict[str, dict[str, DTypeLike]] = {
         "sums": np.float32,
         "squares": np.float32,
     },
-    "vectors": {"vectors": np.float32, "quality": QUALITY},
+    "vectors": {"vectors": np.float32, "quality": QUALITY, "recordings": np.uint64},
 }
-OPTIONAL_COLUMNS = ("squares", "quality")
+OPTIONAL_COLUMNS = ("squares", "quality", "recordings")
+CHECKSUMS_SUFFIX = "_checksums"  # after a column's name: the hash of each utterance's rows
 
 
 def bytes_per_row(shape: tuple[int, ...]) -> int:
@@ -52,6 +55,7 @@ class ArchiveWriter:
         self._writer = writer
         self._tables: list[Utterances] = []
         self._lengths: list[int] = []
+        self._checksums: dict[str, list[Ints]] = defaultdict(list)  # by column, of each block
 
     def append(
         self, utterances: Utterances, lengths: Ints | None = None, **columns: np.ndarray
@@ -66,7 +70,10 @@ class ArchiveWriter:
         self._tables.append(utterances)
         self._lengths += [1] * len(utterances) if lengths is None else lengths.tolist()
         for name, rows in columns.items():
-            self._append_rows(name, rows)
+            stored_rows = rows.astype(COLUMNS[self.header.kind][name], copy=False)
+            self._append_rows(name, stored_rows)
+            if lengths is not None and self.header.kind != "vectors":
+                self._checksums[name].append(run_checksums(stored_rows, lengths))
         self._writer.check()
 
     def finish(self) -> None:
@@ -75,22 +82,23 @@ class ArchiveWriter:
         table = Utterances.join(self._tables)
         table.write(file)
         if self.header.kind != "vectors":
-            hdf5.write_array(file, "offsets", offsets_of(self._lengths))
-        hdf5.write_array(file, "skipped_ids", np.array(list(self.skipped), object))
-        hdf5.write_array(file, "skipped_reasons", np.array(list(self.skipped.values()), object))
+            write_array(file, "offsets", offsets_of(self._lengths))
+        for name, blocks in self._checksums.items():
+            write_array(file, name + CHECKSUMS_SUFFIX, np.concatenate(blocks))
+        write_array(file, "skipped_ids", np.array(list(self.skipped), object))
+        write_array(file, "skipped_reasons", np.array(list(self.skipped.values()), object))
         lineage = self.header.lineage
-        fingerprint = hdf5.fingerprint(lineage, table.ids, table.speakers, table.durations)
-        replace(self.header, fingerprint=fingerprint).write(file)
+        of_table = fingerprint(lineage, table.ids, table.speakers, table.durations)
+        replace(self.header, fingerprint=of_table).write(file)
 
     def _append_rows(self, name: str, rows: np.ndarray) -> None:
         file = self._writer.file
-        dtype = COLUMNS[self.header.kind][name]
         if name not in file:
-            self._create_column(name, rows.shape[1:], dtype)
+            self._create_column(name, rows.shape[1:], rows.dtype)
         dataset = file[name]
         start = len(dataset)
         dataset.resize(start + len(rows), axis=0)
-        dataset[start:] = rows.astype(dtype, copy=False)
+        dataset[start:] = rows
 
     def _create_column(self, name: str, row_shape: tuple[int, ...], dtype: DTypeLike) -> None:
         row_bytes = max(FLOAT32_BYTES, np.dtype(dtype).itemsize) * math.prod(row_shape)
@@ -102,8 +110,8 @@ class ArchiveWriter:
             maxshape=(None, *row_shape),
             chunks=(chunk_rows, *row_shape),
             fill_time="never",
-            fletcher32=self.header.kind
-            == "vectors",  # on frames or statistics it would slow every pass
+            # Vectors are too small for a hash each. On other rows this one would slow every pass.
+            fletcher32=self.header.kind == "vectors",
         )
 
 
@@ -118,7 +126,7 @@ def writing_archive(
         header: Its kind is a key of `COLUMNS`. Its fingerprint is set from the utterances.
         durable: Flush the file to the disk. Scratch that a rerun remakes need not be.
     """
-    with hdf5.writing(path, durable) as writer:
+    with hdf5.writing(path, hdf5.hdf5_kind(header.output_name), durable) as writer:
         archive = ArchiveWriter(writer, header)
         yield archive
         archive.finish()

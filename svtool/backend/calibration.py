@@ -95,6 +95,33 @@ def _regression_inputs(scores: Floats, side: Floats) -> Floats:
     return products.reshape(len(scores), -1)[:, 1:]
 
 
+def _logistic_regression(
+    inputs: Floats, targets: Flags, weights: Floats, penalty: float
+) -> tuple[float, Floats]:
+    """The intercept and the slopes that minimise the weighted log loss plus penalty |slopes|² / 2."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    design = np.column_stack([np.ones(len(inputs)), inputs])
+    penalties = np.append(0, np.full(inputs.shape[1], penalty))
+    signs = np.where(targets, 1.0, -1.0)
+
+    def loss_and_gradient(coefficients: Floats) -> tuple[float, Floats]:
+        margins = signs * (design @ coefficients)
+        loss = weights @ np.logaddexp(0, -margins) + penalties @ coefficients**2 / 2
+        return loss, penalties * coefficients - (weights * signs * expit(-margins)) @ design
+
+    def hessian(coefficients: Floats) -> Floats:
+        posteriors = expit(design @ coefficients)
+        return (design.T * (weights * posteriors * (1 - posteriors))) @ design + np.diag(penalties)
+
+    start, options = np.zeros(len(penalties)), {"gtol": SOLVER_TOLERANCE}
+    fitted = minimize(
+        loss_and_gradient, start, method="trust-exact", jac=True, hess=hessian, options=options
+    ).x
+    return fitted[0], fitted[1:]
+
+
 def _supported_range(llrs: Floats, targets: Flags) -> Floats:
     """From the lowest ratio of a target to the highest of a non-target, and including 0.
 
@@ -126,8 +153,6 @@ def train_calibration(
         weights: Of each trial within its class: (trials,). By default they are equal.
         offsets_only: The columns of `side` that move the offset and leave the scales alone.
     """
-    from sklearn.linear_model import LogisticRegression
-
     target_count = int(targets.sum())
     nontarget_count = len(targets) - target_count
     if target_count == 0 or nontarget_count == 0:
@@ -154,13 +179,13 @@ def train_calibration(
     shares = np.where(
         targets, prior / weights[targets].sum(), (1 - prior) / weights[~targets].sum()
     )
-    regression = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=SOLVER_TOLERANCE)
-    regression.fit(inputs, targets, weights * shares)
+    intercept, standardised_slopes = _logistic_regression(
+        inputs, targets, weights * shares, penalty
+    )
 
     # The regression gives posterior log odds from standardised inputs. Both are undone here.
-    standardised_slopes = regression.coef_[0]
     slopes = standardised_slopes / deviations
-    offset = regression.intercept_[0] - slopes @ means - np.log(prior / (1 - prior))
+    offset = intercept - slopes @ means - np.log(prior / (1 - prior))
     llrs = inputs @ standardised_slopes + offset + slopes @ means
     uncentred = np.append(offset, slopes).reshape(1 + side.shape[1], -1)
     uncentred[0] -= side_means @ uncentred[1:]

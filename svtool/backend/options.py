@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from svtool.errors import SvtoolError
 from svtool.options import Options, option
 
 
@@ -65,9 +64,9 @@ class PldaSettings(TransformSettings):
         high=0.99,
     )
 
-    def check(self) -> None:
-        if self.degrees and self.shared_residual:
-            raise SvtoolError("--shared-residual has no meaning with --degrees. Leave it out.")
+    def check_effects(self) -> None:
+        if self.degrees:
+            self.refuse(["speaker_shrinkage", "shared_residual"], "it is for Gaussian PLDA")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Option files, which hold Kaldi's `--name=value` lines, and the `--config` option."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import click
 
 from svtool.errors import SvtoolError
+from svtool.paths import INSTALLED
 from svtool.text import read_chunks
 
 # The dashes may be missing, or be a word processor's dash. A space will do for the equals sign.
@@ -26,7 +28,8 @@ def config_option() -> click.Option:
         is_eager=True,
         expose_value=False,
         callback=_set_defaults,
-        help="Read --name=value lines. Later files, then the command line, override.",
+        help="Read --name=value lines from a file, or from conf/FILE.conf. Later files, then the "
+        "command line, override.",
     )
 
 
@@ -35,7 +38,14 @@ def config_paths(ctx: click.Context) -> tuple[str, ...]:
     return ctx.meta["configs"]
 
 
+def _own_or_installed(name: str) -> str:
+    """The user's file or, if there is none, the one of that name in conf/."""
+    installed = INSTALLED / "conf" / f"{name}.conf"
+    return str(installed) if not os.path.lexists(name) and installed.is_file() else name
+
+
 def _set_defaults(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]) -> None:
+    paths = tuple(map(_own_or_installed, paths))
     for path in paths:
         ctx.default_map = {**(ctx.default_map or {}), **read_config(path, ctx)}
     ctx.meta["configs"] = paths
@@ -62,6 +72,11 @@ def read_config(path: str, ctx: click.Context) -> dict[str, Any]:
         if flag not in options_by_flag:
             raise SvtoolError(f"{where}: {ctx.info_name} has no option {flag}. See its --help.")
 
+        if flag == "--channel" and re.fullmatch(r"-?\d+", text):
+            if text == "-1":  # Kaldi's for none
+                continue
+            text = _kaldi_channel(text, where)
+
         option = options_by_flag[flag]
         if option.is_flag and not text:
             text = "true"
@@ -74,6 +89,16 @@ def read_config(path: str, ctx: click.Context) -> dict[str, Any]:
         else:
             values[str(option.name)] = value
     return values
+
+
+def _kaldi_channel(number: str, where: str) -> str:
+    """The file may be Kaldi's, which counts channels from 0, or ours, which counts from 1."""
+    if int(number) == 0:
+        return "A"
+    raise SvtoolError(
+        f"{where}: --channel={number} is ambiguous, because Kaldi counts from 0 and svtool from 1. "
+        "Write A for the first channel, or B for the second."
+    )
 
 
 def _setting_lines(path: str) -> Iterator[tuple[int, str]]:

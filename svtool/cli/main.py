@@ -12,11 +12,13 @@ import click
 
 from svtool import commands
 from svtool.cli.runners import RUNNERS
+from svtool.compute.allocator import claim_allocator
 from svtool.errors import SvtoolError
 from svtool.version import __version__
 
 NAME_WIDTH = 18  # in `svtool --help`, so that the summaries of all sections line up
 INTERRUPTED_STATUS = 128 + signal.SIGINT  # as a shell gives it
+CLEAN_UP_SECONDS = 30
 
 
 def _summary(name: str) -> str:
@@ -99,9 +101,16 @@ def run(arguments: list[str] | None = None) -> int:
     except UnicodeEncodeError as error:
         message = f"{error.object[:200]!a} cannot be written in this locale. Use a UTF-8 one."
     except MemoryError:
-        message = "Out of memory. Lower --memory, --jobs or the model's size."
+        message = "Out of memory. Use less data or a smaller model; --help shows any other way."
     click.echo(f"Error: {message}", err=True)
     return status
+
+
+def _interrupt(number: int, frame: object) -> None:
+    """Starts the clean-up. Should that wait for something, a second Ctrl-C or the alarm ends it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.alarm(CLEAN_UP_SECONDS)
+    raise KeyboardInterrupt
 
 
 def main() -> None:
@@ -111,8 +120,11 @@ def main() -> None:
     # Importing numba makes millions of objects and no garbage. Collecting among them, as it loads
     # and again at exit, would add a third to a short command's time.
     gc.set_threshold(500_000)
-    # A scheduler ends a job with SIGTERM: clean up as for Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    claim_allocator()
+    # A scheduler ends a job with SIGTERM: clean up as for Ctrl-C. A shell may have Ctrl-C ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
     status = run()
     gc.freeze()
     sys.exit(status)

@@ -4,8 +4,8 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,11 @@ from svtool.cli.stage_command import StageCommand
 from svtool.commands import NAMES
 from svtool.commands.declaration import Command, load_command
 from svtool.errors import SvtoolError
-from svtool.options import Options
-from svtool.output import write_text
+from svtool.options import Options, flag_name
+from svtool.output import OutputKind, opening_bytes, write_text
 from svtool.paths import PathLike
+
+RESULT = OutputKind("a command's result", lambda path: opening_bytes(path).startswith(b'{"'))
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,11 @@ class Step:
     output: Path
 
     @classmethod
-    def parse(cls, words: list[str]) -> "Step":
-        """Parses `COMMAND ...`, or `--into FILE COMMAND ...` for a command that only prints."""
+    def parse(cls, words: list[str], flags: Sequence[str] = ()) -> "Step":
+        """Parses `COMMAND ...`, or `--into FILE COMMAND ...` for a command that only prints.
+
+        The options named in `flags` are turned on, if the command has them.
+        """
         result_file = None
         if len(words) > 1 and words[0] == "--into":
             result_file = words[1]
@@ -50,6 +55,8 @@ class Step:
                 "`--into FILE` and one that prints."
             )
         command = StageCommand(words[0])
+        known = {spec.name for spec in fields(command.options_class)}
+        words = [words[0], *(flag_name(name) for name in flags if name in known), *words[1:]]
         arguments, options = command.parse(words[1:])
         return cls(command.declared, words, arguments, options, Path(result_file or arguments[-1]))
 
@@ -70,7 +77,7 @@ class Step:
                 f"{problems[0]['problem']}.\n"
                 f"`svtool {shlex.join(self.words)}` lists them, and --fix leaves them out."
             )
-        write_text(self.output, json.dumps(result) + "\n")
+        write_text(self.output, RESULT, json.dumps(result) + "\n")
 
     def shard(self, index: int, count: int, part: Path) -> list[str]:
         """The command line that writes shard `index` of `count` to `part`."""

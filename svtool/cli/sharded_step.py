@@ -1,18 +1,28 @@
 """Running a recipe's step as a job array of shards."""
 
 import logging
+import os
+import re
 import shutil
+import time
 from pathlib import Path
+from tempfile import TemporaryFile
 
+from svtool.archives.hdf5 import header_if_any
+from svtool.archives.reader import open_archive
 from svtool.cli.plan import Step
 from svtool.commands.merge import merge
 from svtool.compute.job_arrays import run_array
 from svtool.compute.options import JobOptions
-from svtool.compute.schedulers import log_ending
+from svtool.compute.schedulers import log_ending, logs_of_job
 from svtool.errors import ForeignPart, SvtoolError
-from svtool.pipeline.files import publish_parts
+from svtool.pipeline.files import put_in_place
+from svtool.pipeline.options import Reading
 
 log = logging.getLogger(__name__)
+
+NFS_CACHE_SECONDS = 60  # the default of acdirmax, in nfs(5)
+RETRY_SECONDS = 0.5
 
 
 def run_as_array(
@@ -37,9 +47,10 @@ def run_as_array(
     _make_missing_parts(step, parts_folder, scheduler, count, job, log_file)
     try:
         if step.command.name == "score":
-            merge([parts_folder], step.output)
+            merge([parts_folder], step.output, step.options.part(Reading, subset=None))
         else:
-            publish_parts(parts_folder, step.output)
+            open_archive(parts_folder)  # refuses a missing, repeated or foreign part
+            put_in_place(parts_folder, step.output)
     except ForeignPart:
         # An input changed between two runs, and the next must start afresh.
         shutil.rmtree(hidden_folder)
@@ -52,24 +63,45 @@ def _make_missing_parts(
 ) -> None:
     digits = len(str(count))
     parts = {shard: folder / f"part-{shard:0{digits}}.h5" for shard in range(1, count + 1)}
-    missing = [shard for shard, part in parts.items() if not part.exists()]
+    missing = [shard for shard, part in parts.items() if not header_if_any(part)]
     if not missing:
         return
 
     logs = {shard: log_file.with_suffix(f".{shard}.log") for shard in missing}
-    for old_log in logs.values():
-        old_log.unlink(missing_ok=True)
+    for shard in missing:
+        logs[shard].unlink(missing_ok=True)
+        parts[shard].unlink(missing_ok=True)  # a damaged one
     tasks = {logs[shard]: step.shard(shard, count, parts[shard]) for shard in missing}
     name = step.command.name
     log.info("Submitting shards %s of %d to %s", ", ".join(map(str, missing)), count, scheduler)
-    job_id = run_array(scheduler, f"svtool-{name}", tasks, job, log_file.with_suffix(".sh"))
+    ended = run_array(scheduler, f"svtool-{name}", tasks, job, log_file.with_suffix(".sh"))
 
-    failed = [shard for shard in missing if not parts[shard].exists()]
+    absent = _wait_for(folder, {parts[shard].name for shard in missing}, ended.succeeded)
+    failed = [shard for shard in missing if parts[shard].name in absent]
     if failed:
         listed = ", ".join(f"{shard}/{count}" for shard in failed)
-        first_log = logs[failed[0]]
+        task = missing.index(failed[0]) + 1
+        of_scheduler = [
+            path
+            for path in logs_of_job(log_file.parent, ended.id)
+            if len(missing) == 1 or re.search(rf"[._\[]{task}(\]|\.|$)", path.name)
+        ]
+        endings = [
+            f"The end of {path}:\n{log_ending(path)}" for path in (logs[failed[0]], *of_scheduler)
+        ]
         raise SvtoolError(
-            f"Shard {listed} of {name} failed in job {job_id}. "
-            f"A rerun submits only what is missing. The end of {first_log}:\n"
-            + log_ending(first_log)
+            f"Shard {listed} of {name} failed in job {ended.id}. "
+            "A rerun submits only what is missing. " + "\n".join(endings)
         )
+
+
+def _wait_for(folder: Path, names: set[str], were_written: bool) -> set[str]:
+    """Those of the files that are not in the folder. Over NFS, a new one may not show at once."""
+    deadline = time.monotonic() + (NFS_CACHE_SECONDS if were_written else RETRY_SECONDS)
+    while True:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=folder):  # a change of our own drops what the client has cached
+            absent = names - set(os.listdir(folder))
+        if not absent or time.monotonic() > deadline:
+            return absent
+        time.sleep(RETRY_SECONDS)

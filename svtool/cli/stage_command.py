@@ -7,6 +7,7 @@ from dataclasses import Field, fields
 from typing import Any, get_args
 
 import click
+from click.core import ParameterSource
 
 from svtool.cli.config import config_option, config_paths
 from svtool.cli.logs import start_logging
@@ -14,7 +15,21 @@ from svtool.cli.printing import render
 from svtool.commands.declaration import Argument, load_command
 from svtool.options import Options, flag_name
 
-CLICK_TYPES: dict[object, click.ParamType] = {bool: click.BOOL, int: click.INT, float: click.FLOAT}
+
+class WholeNumber(click.types.IntParamType):
+    """An integer, which may be written as Kaldi's option files write one: `16000.0`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if isinstance(value, str):
+            value = re.sub(r"(?<=\d)\.0*$", "", value)
+        return super().convert(value, param, ctx)
+
+
+CLICK_TYPES: dict[object, click.ParamType] = {
+    bool: click.BOOL,
+    int: WholeNumber(),
+    float: click.FLOAT,
+}
 FLAG_WITH_VALUE = re.compile(r"(?P<flag>--[\w-]+)=(?P<value>.*)")
 
 
@@ -121,8 +136,12 @@ class StageCommand(click.Command):
     def call(self, ctx: click.Context) -> tuple[list[Any], Options]:
         """The arguments and options for the command's function, from a parsed command line."""
         arguments = [ctx.params[_parameter_name(argument)] for argument in self.declared.arguments]
-        values = {field.name: ctx.params[field.name] for field in fields(self.options_class)}
-        return arguments, self.options_class(**values)
+        given = {
+            field.name: ctx.params[field.name]
+            for field in fields(self.options_class)
+            if ctx.get_parameter_source(field.name) is not ParameterSource.DEFAULT
+        }
+        return arguments, self.options_class.of_given(given)
 
     def parse(self, words: list[str]) -> tuple[list[Any], Options]:
         """The arguments and options for the command's function, from the words after its name."""
@@ -139,6 +158,7 @@ class StageCommand(click.Command):
             refuse_overwrite(arguments[-1], config_paths(ctx))
         result = self.declared.run(arguments, options)
         if self.declared.prints:
-            click.echo(json.dumps(result) if ctx.params["as_json"] else render(result))
+            as_json = ctx.params["as_json"]
+            click.echo(json.dumps(result) if as_json else render(self.declared.abridged(result)))
             if not result.get("valid", True):
                 ctx.exit(1)

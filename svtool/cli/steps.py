@@ -4,8 +4,9 @@ import logging
 import os
 import sys
 import time
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
@@ -16,6 +17,7 @@ from svtool.cli.plan import Step, read_plan
 from svtool.cli.runners import RUNNERS
 from svtool.cli.stage_command import option_of
 from svtool.compute.options import JobOptions, Resources
+from svtool.output import forcing
 from svtool.pipeline.options import Sharded, Training
 
 log = logging.getLogger(__name__)
@@ -45,16 +47,24 @@ def _is_for_screen(record: logging.LogRecord) -> bool:
 @click.option(
     "--nj", type=click.IntRange(1), help="Threads here; or array tasks and workers on a cluster."
 )
-def run_steps(work: Path, cmd: str, nj: int | None, **job_settings: Any) -> None:
+@click.option("--force", is_flag=True, help="Pass it to every step that takes it.")
+@click.option("--allow-commands", is_flag=True, help="Pass it to every step that takes it.")
+def run_steps(
+    work: Path, cmd: str, nj: int | None, force: bool, allow_commands: bool, **job_settings: Any
+) -> None:
     """Runs the plan on standard input, with a log for each step in `work`/log."""
     from svtool.cli.sharded_step import run_as_array
+    from svtool.pipeline.files import require_replaceable_whole
     from svtool.pipeline.stamps import Stamp
 
     job = JobOptions(**job_settings)
     cluster_jobs = nj or DEFAULT_CLUSTER_JOBS
     start_logging().addFilter(_is_for_screen)
     # Every step is parsed before any runs, so that a mistake in the last costs no time.
-    steps = [Step.parse(words) for words in read_plan(sys.stdin.buffer.read())]
+    flags = [
+        name for name, is_on in (("force", force), ("allow_commands", allow_commands)) if is_on
+    ]
+    steps = [Step.parse(words, flags) for words in read_plan(sys.stdin.buffer.read())]
     for step in steps:
         command_name = step.command.name
         output_name = os.path.relpath(step.output, work)
@@ -66,7 +76,9 @@ def run_steps(work: Path, cmd: str, nj: int | None, **job_settings: Any) -> None
         log.info("%s: %s", command_name, output_name)
         log_file = work / "log" / f"{output_name.replace(os.sep, '.')}.log"
         started = time.perf_counter()
-        with logging_to(log_file):
+        with logging_to(log_file), forcing(force):
+            if isinstance(step.options, Sharded):
+                require_replaceable_whole(stamp, str(step.command.makes))
             if cmd == "local":
                 _run_here(step, threads=nj)
             elif isinstance(step.options, Sharded):
@@ -79,11 +91,14 @@ def run_steps(work: Path, cmd: str, nj: int | None, **job_settings: Any) -> None
 
 
 def _run_here(step: Step, threads: int | None) -> None:
-    from svtool.pipeline.files import remove_parts
+    from svtool.pipeline.files import put_in_place
 
-    if isinstance(step.options, Sharded):
-        remove_parts(step.output)  # which a run on a cluster may have left
-    if threads and isinstance(step.options, Resources):
-        step.run(jobs=threads)
-    else:
-        step.run()
+    changes = {"jobs": threads} if threads and isinstance(step.options, Resources) else {}
+    if not isinstance(step.options, Sharded) or not step.output.is_dir():
+        step.run(**changes)
+        return
+    # A run on a cluster left its parts here. They stay until the step has succeeded.
+    with TemporaryDirectory(prefix=f".{step.output.name}.", dir=step.output.parent) as folder:
+        new = Path(folder, step.output.name)
+        replace(step, arguments=[*step.arguments[:-1], new]).run(**changes)
+        put_in_place(new, step.output)

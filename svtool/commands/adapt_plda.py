@@ -16,6 +16,7 @@ class AdaptationOptions(PldaAdaptationSettings, Reading):
 @command(
     usage="PLDA.h5 VECTORS.h5 ADAPTED.h5",
     writes="adapted",
+    makes="plda",
     example="exp/plda.h5 exp/calls.ivector.h5 exp/calls.plda.h5",
 )
 def adapt_plda(

@@ -1,5 +1,6 @@
 """Turn scores into natural-log likelihood ratios."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from svtool.archives.models import ModelFile
     from svtool.backend.calibration import Calibration
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, kw_only=True)
 class CalibrateOptions(DurationOptions):
@@ -22,6 +25,7 @@ class CalibrateOptions(DurationOptions):
 @command(
     usage="CALIBRATION.h5 SCORES... LLRS",
     writes="llrs",
+    makes="scores",
     example="exp/fusion.h5 exp/eval.jfa exp/eval.plda exp/eval.llrs",
 )
 def calibrate(
@@ -38,7 +42,7 @@ def calibrate(
         llrs: The file to write: text, or HDF5 if its name ends in .h5.
         options: The durations, if the model was trained with durations.
     """
-    from svtool.archives.hdf5 import Header
+    from svtool.archives.header import Header
     from svtool.archives.model_kinds import CALIBRATION
     from svtool.archives.models import load_model
     from svtool.archives.scores import write_scores
@@ -51,6 +55,7 @@ def calibrate(
 
     side = side_information(systems.trials, scores[0], options)
     header = Header("scores", options.record(), lineage={"backend": model_file.header.fingerprint})
+    header.details.update(systems.marks, backends=systems.backends)
     write_scores(llrs, systems.trials, model_file.model(systems.scores, side), header)
 
 
@@ -72,11 +77,19 @@ def _require_inputs_as_in_training(
 def _require_same_backends(
     model_file: "ModelFile[Calibration]", paths: Sequence[PathLike], backends: Sequence[str]
 ) -> None:
-    """Refuses scores from another back end than in training, where both are recorded."""
+    """Refuses scores from another back end than in training, where both are recorded.
+
+    Text is how a calibration is carried over to a back end that was trained again, so for text that
+    is only a warning, unless the files have changed places.
+    """
+    from svtool.archives.scores import is_hdf5_name
+
     expected_backends = model_file.header.details["backends"]
     for path, backend, expected in zip(paths, backends, expected_backends, strict=True):
         if backend and expected and backend != expected:
-            raise SvtoolError(
-                f"{path} is from another back end than {model_file.path} expects in its place. "
-                "Check the order."
+            problem = (
+                f"{path} is from another back end than {model_file.path} expects in its place."
             )
+            if is_hdf5_name(path) or backend in expected_backends:
+                raise SvtoolError(f"{problem} Check the order.")
+            log.warning(problem)

@@ -36,9 +36,11 @@ def classify(
         options: Where the speakers come from, how many to write, and any score normalisation.
     """
     from svtool.corpus import lists
-    from svtool.output import write_text
+    from svtool.output import require_replaceable, write_text
     from svtool.pipeline.backend_loading import load_back_end
+    from svtool.pipeline.outputs import ranking_kind
 
+    require_replaceable(ranking, ranking_kind(options.top))
     best_speakers = load_back_end(model, options).rank(vectors, options.top)
     rows = ((utterance, *speakers) for utterance, speakers in best_speakers.items())
-    write_text(ranking, lists.format_rows(rows))
+    write_text(ranking, ranking_kind(options.top), lists.format_rows(rows))

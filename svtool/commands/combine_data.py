@@ -5,6 +5,8 @@ from pathlib import Path
 
 from svtool.commands.declaration import command
 from svtool.errors import SvtoolError
+from svtool.options import Replacing
+from svtool.output import in_the_way
 from svtool.paths import PathLike
 
 
@@ -13,7 +15,7 @@ from svtool.paths import PathLike
     writes="out",
     example="data/sre04 data/sre06 data/train",
 )
-def combine_data(data: Sequence[PathLike], out: PathLike) -> None:
+def combine_data(data: Sequence[PathLike], out: PathLike, options: Replacing = Replacing()) -> None:
     """Writes one data directory with the utterances of several. Equal labels mean one speaker.
 
     Args:
@@ -24,6 +26,8 @@ def combine_data(data: Sequence[PathLike], out: PathLike) -> None:
     from svtool.corpus.data import Utterance, read_data
     from svtool.corpus.prepared import ONLY_SET, Corpus, write_corpus
 
+    if len(data) == 1 and Path(out, "wav.scp").exists() and not options.force:
+        raise in_the_way(out, "exists, and may be an input: combine-data takes its output last")
     utterances: dict[str, Utterance] = {}
     first_folders: dict[str, PathLike] = {}
     for folder in data:
@@ -34,4 +38,4 @@ def combine_data(data: Sequence[PathLike], out: PathLike) -> None:
                 raise SvtoolError(
                     f"{utterance.id} has different audio or speakers in {first_folder} and in {folder}."
                 )
-    write_corpus(Corpus({ONLY_SET: list(utterances.values())}), Path(out))
+    write_corpus(Corpus({ONLY_SET: list(utterances.values())}), Path(out), "combine-data")

@@ -22,6 +22,8 @@ class CompareOptions(DetectionOptions):
 
     def check(self) -> None:
         """Refuses a bootstrap too small to give a useful p-value."""
+        costs = ("costs", "p_target", "c_miss", "c_fa", "normalise")
+        self.refuse(costs, "the EER and the accuracy depend on no costs")
         if self.bootstrap < FEWEST_REPLICATES:
             raise SvtoolError(f"--bootstrap must be at least {FEWEST_REPLICATES} for a comparison.")
 
@@ -61,7 +63,7 @@ def compare(
     else:
         from svtool.pipeline.evaluation import Key
 
-        labelled = Key.read(key)
+        labelled = Key.read(key, first)
         first_scores = labelled.scores(first)
         second_scores = labelled.scores(second)
         first_eer = labelled.eer_estimate(first_scores, options)

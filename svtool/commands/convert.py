@@ -1,25 +1,19 @@
-"""Convert to or from Kaldi's ark and scp, or NumPy's npz and npy."""
+"""Convert to or from Kaldi's ark and scp, or NumPy's npz and npy; import Kaldi's PLDA."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from svtool.commands.declaration import command
 from svtool.errors import SvtoolError
-from svtool.options import input_file, option
 from svtool.paths import PathLike
-from svtool.pipeline.options import Reading
+from svtool.pipeline.options import Importing, Reading
+
+OF_ARCHIVES = ("utt2spk", "ids", "frame_shift")
+OF_PLDA = ("mean", "transform")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConvertOptions(Reading):
+class ConvertOptions(Importing, Reading):
     """Options of `convert`."""
-
-    utt2spk: PathLike | None = input_file("Speakers of the imported utterances.")
-    ids: PathLike | None = input_file("A line for each row of an imported NumPy matrix.")
-    name: str = option(
-        "", "Of what made the imported data. Files with different names are not mixed."
-    )
-    frame_shift: float = option(10.0, "Of imported features, in ms.", low=1e-3)
 
 
 @command(
@@ -28,38 +22,37 @@ class ConvertOptions(Reading):
     example="xvector.scp exp/xvector.h5 --utt2spk data/train/utt2spk",
 )
 def convert(source: PathLike, target: PathLike, options: ConvertOptions = ConvertOptions()) -> None:
-    """Imports a Kaldi or NumPy file as an archive, or exports an archive as one.
+    """Imports a Kaldi or NumPy file as an archive or a back end, or exports an archive.
 
-    The names' endings say which. An exported .scp comes with its .ark, and an .npy with its .ids.
+    The names' endings, or Kaldi's `ark:` and `scp:`, say which. An exported .scp comes with its
+    .ark, and an .npy with its .ids.
 
     Args:
-        source: The file to read.
+        source: The file to read, or a folder with an .npy for each utterance.
         target: The file to write.
         options: What an imported file lacks, such as speakers; or the subset to export.
     """
-    from svtool.pipeline.conversion import FOREIGN_SUFFIXES, export_archive, import_archive
+    from svtool.archives import kaldi
+    from svtool.pipeline.exporting import export_archive
+    from svtool.pipeline.foreign_files import SUFFIXES, foreign_file
+    from svtool.pipeline.importing import import_archive, import_plda
 
-    source = Path(source)
-    target = Path(target)
-    importing = source.suffix in FOREIGN_SUFFIXES
-    exporting = target.suffix in FOREIGN_SUFFIXES
-    if importing == exporting:
+    foreign_source, foreign_target = foreign_file(source), foreign_file(target)
+    is_plda = not foreign_source and kaldi.is_plda(source)
+    if bool(foreign_source or is_plda) == bool(foreign_target):
         raise SvtoolError(
-            f"One of the two files must end in {', '.join(FOREIGN_SUFFIXES)}, "
-            "and the other be an archive."
+            f"One of the two files must end in {', '.join(SUFFIXES)}, or be Kaldi's PLDA, "
+            "and the other be svtool's."
         )
-    if importing and options.subset:
-        raise SvtoolError("--subset narrows an archive of ours. Import the whole, then narrow it.")
+    if foreign_target:
+        options.refuse(options.part(Importing).changed(), "it is for importing")
+        export_archive(source, foreign_target, options.subset, options.inputs())
+        return
 
-    if importing:
-        import_archive(
-            source,
-            target,
-            id_list=options.ids,
-            utt2spk=options.utt2spk,
-            maker=options.name,
-            frame_shift_ms=options.frame_shift,
-            recorded_options=options.record(),
-        )
+    options.refuse(["subset"], "it narrows an archive of ours, so import the whole first")
+    if foreign_source:
+        options.refuse(OF_PLDA, "it is for Kaldi's PLDA")
+        import_archive(foreign_source, target, options)
     else:
-        export_archive(source, target, options.subset, options.inputs())
+        options.refuse(OF_ARCHIVES, "it is for vectors and features")
+        import_plda(source, target, options)

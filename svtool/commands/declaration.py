@@ -13,6 +13,7 @@ from svtool.paths import PathLike
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
+Abridger = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,10 @@ class Command:
     example: str
     arguments: tuple[Argument, ...]
     output: str | None  # the argument that it writes, which comes last
+    makes: str | None  # that output's kind, if it is always the same
     options: type[Options] | None
     prints: bool  # whether the function returns a result
+    abridged: Abridger
     function: Callable[..., Any]
 
     def run(self, arguments: Sequence[Any], options: Options) -> Any:
@@ -53,7 +56,7 @@ class Command:
         """Every file and folder that a call with these arguments and options reads."""
         paths: list[PathLike] = []
         for argument, value in zip(self.arguments, arguments, strict=True):
-            if argument.is_path and argument.name != self.output:
+            if value and argument.is_path and argument.name != self.output:
                 paths += value if isinstance(value, list | tuple) else [value]
         return paths + options.inputs()
 
@@ -62,7 +65,11 @@ _declared: dict[str, Command] = {}
 
 
 def command(
-    usage: str, example: str, writes: str | None = None
+    usage: str,
+    example: str,
+    writes: str | None = None,
+    makes: str | None = None,
+    abridged: Abridger = dict,
 ) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
     """Declares a function as the command of the same name.
 
@@ -73,6 +80,9 @@ def command(
         usage: A word for each argument, as help shows it.
         example: The arguments and options of a typical call.
         writes: The parameter that names the output. Every other path is an input.
+        makes: The output's kind, as `output_kind` names it, so that a file of another kind is
+            refused before the work. A command whose kind depends on its call sees to that itself.
+        abridged: Gives the part of a result that is printed for a person. JSON has it all.
     """
 
     def declare(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -88,7 +98,7 @@ def command(
             call.apply_defaults()
             chosen = call.arguments.get("options", Options())
             inputs = declared.inputs([call.arguments[name] for name in parameters], chosen)
-            with running(call.arguments[writes] if writes else None, inputs, chosen):
+            with running(call.arguments[writes] if writes else None, makes, inputs, chosen):
                 return function(*positional, **keywords)
 
         declared = Command(
@@ -100,8 +110,10 @@ def command(
                 for (name, parameter), word in zip(parameters.items(), usage.split(), strict=True)
             ),
             output=writes,
+            makes=makes,
             options=options.annotation if options else None,
             prints=signature.return_annotation is not None,
+            abridged=abridged,
             function=guarded,
         )
         _declared[declared.name] = declared

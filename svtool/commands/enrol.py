@@ -11,6 +11,8 @@ from svtool.options import option
 from svtool.paths import PathLike
 from svtool.pipeline.options import AudioReading
 
+MOST_LISTED = 50  # speakers
+
 
 @dataclass(frozen=True, kw_only=True)
 class EnrolOptions(AudioReading):
@@ -29,9 +31,23 @@ class EnrolOptions(AudioReading):
             raise SvtoolError("--speaker needs a name that can be printed.")
 
 
+def _abridged(result: dict[str, Any]) -> dict[str, Any]:
+    """After a change, a large gallery is counted. With no change, `enrol` is there to list it."""
+    everyone = result["speakers"]
+    if len(everyone) <= MOST_LISTED or not (result["enrolled"] or result["removed"]):
+        return result
+    enrolled = result["enrolled"]
+    return result | {
+        "enrolled": enrolled if len(enrolled) <= MOST_LISTED else len(enrolled),
+        "speakers": len(everyone),
+    }
+
+
 @command(
     usage="SYSTEM.h5 [AUDIO|DATA]... GALLERY.h5",
     writes="gallery",
+    makes="gallery",
+    abridged=_abridged,
     example="system.h5 first.wav second.wav gallery.h5 --speaker s01",
 )
 def enrol(
@@ -51,29 +67,35 @@ def enrol(
         Who was enrolled and removed, everyone who is in the gallery, and a warning for each of the
         enrolled speakers' recordings that disagrees with the others.
     """
+    from svtool.corpus.data import speaker_name
     from svtool.pipeline.enrolment import disagreements, recordings_to_enrol
+    from svtool.pipeline.outputs import output_kind
     from svtool.system.gallery import Gallery, locked
     from svtool.system.recogniser import Recogniser
 
     recogniser = Recogniser(system)
-    if not Path(gallery).exists() and not recordings:
-        raise SvtoolError(f"{gallery} does not exist, and no recording was given to start it.")
-    new = [
-        recordings_to_enrol(recogniser, source, options.speaker, options) for source in recordings
-    ]
-    enrolled = {speaker for part in new for speaker in part.speakers}
-    dropped = set(options.remove) | (enrolled if options.replace else set())
+    if not recordings:
+        options.refuse(["speaker", "replace", "subset", "channel"], "no recording was given")
+        if not Path(gallery).exists():
+            raise SvtoolError(f"{gallery} does not exist, and no recording was given to start it.")
+    speaker = options.speaker and speaker_name(options.speaker)
+    new = [recordings_to_enrol(recogniser, source, speaker, options) for source in recordings]
+    enrolled = {name for part in new for name in part.speakers}
+    removed = set(map(speaker_name, options.remove))
+    dropped = removed | (enrolled if options.replace else set())
     with locked(gallery):
-        earlier = [Gallery.read(gallery, recogniser.file)] if Path(gallery).exists() else []
-        unknown = set(options.remove).difference(*(part.speakers for part in earlier))
+        is_gallery = output_kind("gallery").recognises(Path(gallery))
+        starts_anew = recordings and not is_gallery  # there is nothing, or --force was given
+        earlier = [] if starts_anew else [Gallery.read(gallery, recogniser.file)]
+        unknown = removed.difference(*(part.speakers for part in earlier))
         if unknown:
             raise SvtoolError(f"{gallery} has no speaker {examples(sorted(unknown))}.")
-        whole = Gallery.join([part.without(dropped) for part in earlier] + new)
-        if recordings or options.remove:
+        whole = Gallery.join([part.without(dropped) for part in earlier] + new, enrolled)
+        if recordings or removed:
             whole.write(gallery, recogniser.file)
     return {
         "enrolled": sorted(enrolled),
-        "removed": sorted(options.remove),
+        "removed": sorted(removed),
         "speakers": whole.listing(),
         "warnings": disagreements(recogniser.system, whole, enrolled),
     }

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from svtool.commands.declaration import command
 from svtool.errors import SvtoolError
-from svtool.frontend.options import FrontendOptions
+from svtool.frontend.options import FrontendOptions, KaldiOnlyOptions
 from svtool.options import option
 from svtool.paths import PathLike
 from svtool.pipeline.options import Augmenting, ShardedAudioReading
 
 
 @dataclass(frozen=True, kw_only=True)
-class MfccOptions(FrontendOptions, Augmenting, ShardedAudioReading):
+class MfccOptions(FrontendOptions, Augmenting, ShardedAudioReading, KaldiOnlyOptions):
     """Options of `extract-mfcc`."""
 
     augment: int = option(
@@ -27,10 +27,15 @@ class MfccOptions(FrontendOptions, Augmenting, ShardedAudioReading):
         if not self.augment and (self.noise_folder or self.rir_folder):
             raise SvtoolError("--noise-folder and --rir-folder are used only with --augment N.")
 
+    def check_effects(self) -> None:
+        if not self.augment:
+            self.refuse(["seed"], "only --augment draws at random")
+
 
 @command(
     usage="DATA FEATS.h5",
     writes="feats",
+    makes="features",
     example="data/train exp/train.feats.h5 --cmn sliding",
 )
 def extract_mfcc(data: PathLike, feats: PathLike, options: MfccOptions = MfccOptions()) -> None:

@@ -21,6 +21,7 @@ class StatsOptions(Pruning, Extracting):
 @command(
     usage="MODEL.h5 FEATS.h5 STATS.h5",
     writes="stats",
+    makes="stats",
     example="exp/ubm.h5 exp/train.feats.h5 exp/train.stats.h5",
 )
 def extract_stats(

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 from svtool.commands.declaration import command
-from svtool.corpus.options import AudioOptions
 from svtool.embedders.options import VectorSettings
-from svtool.errors import SvtoolError
-from svtool.options import flag_name, option
+from svtool.options import option
 from svtool.paths import PathLike
 from svtool.pipeline.options import AudioExtracting
 
@@ -18,14 +16,10 @@ class VectorOptions(VectorSettings, AudioExtracting):
     by_speaker: bool = option(False, "One vector for each speaker, from all its utterances as one.")
 
 
-def _refuse_options(names: list[str], reason: str) -> None:
-    if names:
-        raise SvtoolError(f"{flag_name(names[0])} has no meaning here: {reason}. Leave it out.")
-
-
 @command(
     usage="MODEL.h5|SYSTEM.h5 FEATS.h5|DATA VECTORS.h5",
     writes="vectors",
+    makes="vectors",
     example="exp/tvm.h5 exp/eval.feats.h5 exp/eval.ivector.h5",
 )
 def extract_vectors(
@@ -47,7 +41,7 @@ def extract_vectors(
     if not holds_its_settings and not is_data(feats):
         from svtool.pipeline.vectors import write_vectors
 
-        _refuse_options(options.part(AudioOptions).changed(), f"{feats} is no folder of audio")
+        options.refuse_audio_options(f"{feats} is no folder of audio")
         write_vectors(model, feats, vectors, options, options, options.by_speaker)
         return
 
@@ -55,9 +49,8 @@ def extract_vectors(
 
     settings = options.part(VectorSettings)
     if holds_its_settings:
-        _refuse_options(settings.changed(), f"{model} holds its own settings")
-    if options.by_speaker:
-        _refuse_options(["by_speaker"], "it pools the statistics of an archive, not audio")
+        options.refuse(settings.changed(), f"{model} holds its own settings")
+    options.refuse(["by_speaker"], "it pools the statistics of an archive, not audio")
     if kind == "system":
         write_system_vectors(model, feats, vectors, options)
     else:

@@ -26,6 +26,7 @@ class JoinOptions(Reading):
 @command(
     usage="VECTORS.h5... JOINED.h5",
     writes="joined",
+    makes="joined vectors",
     example="exp/gsv.h5 exp/mfasv.h5 exp/joined.h5",
 )
 def join_vectors(
@@ -40,7 +41,7 @@ def join_vectors(
     """
     import numpy as np
 
-    from svtool.archives.hdf5 import Header, fingerprint
+    from svtool.archives.header import Header, fingerprint
     from svtool.archives.writer import writing_archive
     from svtool.arrays import slices
     from svtool.backend.transforms import unit_length
@@ -51,6 +52,7 @@ def join_vectors(
     utterances = archives[0].utterances
     extractor = fingerprint([archive.header.lineage for archive in archives], options.length_norm)
     header = Header("vectors", options.record(), lineage={"extractor": extractor})
+    header.details["joined"] = True
     joined_vector_bytes = sum(archive.row_bytes for archive in archives)
     rows_per_block = max(1, options.memory_bytes // BLOCKS_IN_BUDGET // joined_vector_bytes)
 

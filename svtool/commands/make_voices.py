@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from svtool.commands.declaration import command
-from svtool.options import Seeded, option
+from svtool.options import Replacing, Seeded, option
 from svtool.paths import PathLike
 
 
 @dataclass(frozen=True, kw_only=True)
-class VoicesOptions(Seeded):
+class VoicesOptions(Seeded, Replacing):
     """Options of `make-voices`."""
 
     speakers: int = option(
@@ -35,4 +35,4 @@ def make_voices(out: PathLike, options: VoicesOptions = VoicesOptions()) -> None
     from svtool.corpus.synthetic import synthetic_corpus
 
     corpus = synthetic_corpus(options.speakers, options.utterances, options.seconds, options.seed)
-    write_corpus(corpus, Path(out))
+    write_corpus(corpus, Path(out), "make-voices")

@@ -25,6 +25,7 @@ def merge(parts: Sequence[PathLike], whole: PathLike, options: Reading = Reading
 
     paths = [path for part in parts for path in part_paths(part)]
     if holds_scores(paths[0]):
+        options.refuse(["subset"], "it narrows an archive, and these are scores")
         merge_scores(paths, whole)
     else:
         merge_archives(paths, whole, options.subset, options.memory_bytes)

@@ -7,12 +7,12 @@ from pathlib import Path
 from svtool.commands.declaration import command
 from svtool.errors import SvtoolError
 from svtool.evaluation.options import Costs
-from svtool.options import option
+from svtool.options import Replacing, option
 from svtool.paths import PathLike
 
 
 @dataclass(frozen=True, kw_only=True)
-class DetOptions(Costs):
+class DetOptions(Costs, Replacing):
     """Options of `plot-det`."""
 
     label: tuple[str, ...] = option(
@@ -23,6 +23,7 @@ class DetOptions(Costs):
 @command(
     usage="SCORES... TRIALS PLOT.png",
     writes="plot",
+    makes="plot",
     example="exp/jfa.scores exp/plda.scores data/eval/trials exp/det.png",
 )
 def plot_det(
@@ -41,19 +42,20 @@ def plot_det(
     from svtool.evaluation.plotting import encoded, new_figure
     from svtool.output import write_bytes
     from svtool.pipeline.evaluation import Key
+    from svtool.pipeline.outputs import PLOT, PLOT_MARK
 
     file_format = Path(plot).suffix.removeprefix(".").lower()
     if file_format not in ("png", "pdf", "svg"):
         raise SvtoolError(f"The plot's name must end in .png, .pdf or .svg; {plot} does not.")
     labels = options.label or [str(path) for path in scores]
-    if len(set(labels)) != len(scores):
+    if not len(labels) == len(set(labels)) == len(scores):
         raise SvtoolError("Each score file needs a --label of its own.")
 
-    key = Key.read(trials)
+    key = Key.read(trials, scores[0])
     curves = {
         label: Roc.of(key.scores(path), key.targets)
         for label, path in zip(labels, scores, strict=True)
     }
     figure = new_figure(width=6.4, height=6.4)
     draw_det(figure.axes[0], curves, options)
-    write_bytes(plot, encoded(figure, file_format))
+    write_bytes(plot, PLOT, encoded(figure, file_format, creator=PLOT_MARK))

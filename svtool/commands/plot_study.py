@@ -1,9 +1,8 @@
 """Draw the first paper's figures from a recipe's results."""
 
-from pathlib import Path
-
 from svtool.commands.declaration import command
 from svtool.errors import SvtoolError
+from svtool.options import Replacing
 from svtool.paths import PathLike
 
 
@@ -12,7 +11,7 @@ from svtool.paths import PathLike
     writes="out",
     example="exp/results.tsv exp/figures",
 )
-def plot_study(results: PathLike, out: PathLike) -> None:
+def plot_study(results: PathLike, out: PathLike, options: Replacing = Replacing()) -> None:
     """Draws the figures of Jiang and Leung's study, and summarises it.
 
     Args:
@@ -23,7 +22,7 @@ def plot_study(results: PathLike, out: PathLike) -> None:
     from svtool.evaluation.plotting import encoded
     from svtool.evaluation.study_figures import study_figures
     from svtool.evaluation.study_summary import study_summary
-    from svtool.output import write_bytes, write_text
+    from svtool.output_folder import write_folder
     from svtool.pipeline.results import read_results
 
     table = read_results(results)
@@ -35,6 +34,5 @@ def plot_study(results: PathLike, out: PathLike) -> None:
     if not figures:
         raise SvtoolError(f"{results} has no sweep. Its systems need names like gsv-plda-beta0.1.")
 
-    for name, figure in figures.items():
-        write_bytes(Path(out, f"{name}.png"), encoded(figure, "png"))
-    write_text(Path(out, "summary.md"), summary)
+    files = {f"{name}.png": encoded(figure, "png") for name, figure in figures.items()}
+    write_folder(out, "plot-study", files | {"summary.md": summary.encode()})

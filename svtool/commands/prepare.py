@@ -6,11 +6,12 @@ from pathlib import Path
 from svtool.commands.declaration import command
 from svtool.corpus.options import CorpusSettings
 from svtool.errors import SvtoolError
+from svtool.options import Replacing
 from svtool.paths import PathLike
 
 
 @dataclass(frozen=True, kw_only=True)
-class PrepareOptions(CorpusSettings):
+class PrepareOptions(CorpusSettings, Replacing):
     """Options of `prepare`."""
 
 
@@ -36,4 +37,8 @@ def prepare(
     if corpus not in PREPARERS:
         raise SvtoolError(f"CORPUS is one of {', '.join(PREPARERS)}; not {corpus}.")
     preparer = PREPARERS[corpus]
-    write_corpus(preparer(Path(root), options), Path(out))
+    unread = [
+        name for name in options.part(CorpusSettings).changed() if name not in preparer.options
+    ]
+    options.refuse(unread, f"the corpus is {corpus}")
+    write_corpus(preparer.prepare(Path(root), options), Path(out), "prepare")

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from svtool.commands.declaration import command
 from svtool.evaluation.options import DetectionOptions
-from svtool.options import input_file, option
+from svtool.options import Replacing, input_file, option
 from svtool.paths import PathLike
 from svtool.version import __version__
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReportOptions(DetectionOptions):
+class ReportOptions(DetectionOptions, Replacing):
     """Options of `report`."""
 
     model: tuple[PathLike, ...] = input_file(
@@ -24,6 +24,7 @@ class ReportOptions(DetectionOptions):
 @command(
     usage="SCORES TRIALS REPORT.html",
     writes="html",
+    makes="report",
     example="exp/scores data/eval/trials report.html --model system.h5",
 )
 def report(
@@ -36,29 +37,32 @@ def report(
         trials: The labelled trial list.
         html: The page to write. It needs no other file.
         options: The costs, the bootstrap, the title, and the models to describe. A model is
-            refused if its lineage contradicts that of the scores.
+            refused if the scores record that it had no part in them.
     """
     from svtool.archives import hdf5
-    from svtool.archives.scores import read_scores
-    from svtool.corpus.trials import scores_of
     from svtool.evaluation.report import page
     from svtool.output import write_text
+    from svtool.pipeline import flattery
     from svtool.pipeline.evaluation import Key
-    from svtool.pipeline.provenance import file_facts
+    from svtool.pipeline.outputs import REPORT
+    from svtool.pipeline.provenance import file_facts, records_its_models, require_behind_scores
     from svtool.system.caveats import caveats_of
 
-    key = Key.read(trials)
-    scores_header, scored_trials, all_scores = read_scores(scores)
-    trial_scores = scores_of(key.trials, trials, scored_trials, all_scores, scores)
+    key = Key.read(trials, scores)
+    scores_header, trial_scores = key.header_and_scores(scores)
 
     provenance = {
         f"Scores: {Path(scores).name}": file_facts(scores, scores_header),
         f"Trials: {Path(trials).name}": file_facts(trials),
     }
-    warnings = []
+    warnings = flattery.warnings_of(flattery.marks_in(scores_header))
+    if options.model and not records_its_models(scores_header):
+        warnings.append(
+            "The score file does not record its models, so those below are unconfirmed."
+        )
     for number, model in enumerate(options.model, 1):
         model_header = hdf5.read_header(model)
-        hdf5.require_same_lineage(model_header, model, scores_header, scores)
+        require_behind_scores(model_header, model, scores_header, scores)
         provenance[f"Model {number}: {Path(model).name}"] = file_facts(model, model_header)
         warnings += caveats_of(model_header)
     provenance["This report"] = {
@@ -78,4 +82,4 @@ def report(
         costs=options,
         worst=options.worst,
     )
-    write_text(html, text)
+    write_text(html, REPORT, text)

@@ -1,11 +1,14 @@
 """Score each trial, by cosine or with a model."""
 
+import logging
 from dataclasses import dataclass
 
 from svtool.commands.declaration import command
 from svtool.options import input_file
 from svtool.paths import PathLike
 from svtool.pipeline.options import ScoringOptions, Sharded
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,7 @@ class ScoreOptions(ScoringOptions, Sharded):
 @command(
     usage="VECTORS.h5 TRIALS SCORES",
     writes="scores",
+    makes="scores",
     example="exp/eval.ivector.h5 data/eval/trials exp/scores --model exp/plda.h5",
 )
 def score(
@@ -39,11 +43,19 @@ def score(
     import numpy as np
 
     from svtool.archives.scores import write_scores
-    from svtool.corpus.trials import read_trials
+    from svtool.corpus.data import read_groups
+    from svtool.corpus.trial_lists import read_trials
+    from svtool.pipeline import flattery
     from svtool.pipeline.backend_loading import load_back_end, plain_cosine
+    from svtool.pipeline.scoring_inputs import listed_ids
     from svtool.pipeline.shards import as_shard, shard_rows
 
-    all_trials = read_trials(trials)
+    def known_ids() -> list[str]:
+        inputs = [vectors, options.enrol] if options.enrol else [vectors]
+        models = list(read_groups(options.enrol_map)) if options.enrol_map else []
+        return models + [name for path in inputs for name in listed_ids(path, options)]
+
+    all_trials = read_trials(trials, known_ids=known_ids)
     if options.model:
         back_end = load_back_end(options.model, options)
         lineage = {"backend": back_end.file.header.fingerprint}
@@ -58,4 +70,8 @@ def score(
         header = as_shard(
             header, options, all_trials.enrol_ids, all_trials.test_ids, all_trials.keys
         )
-    write_scores(scores, chosen_trials, back_end.score(vectors, chosen_trials, trials), header)
+    scored = back_end.score(vectors, chosen_trials, trials)
+    for warning in flattery.warnings_of(scored.marks):
+        log.warning(warning)
+    header.details.update(scored.marks)
+    write_scores(scores, chosen_trials, scored.scores, header)

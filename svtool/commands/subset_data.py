@@ -4,14 +4,14 @@ import logging
 from dataclasses import dataclass
 
 from svtool.commands.declaration import command
-from svtool.options import Seeded, input_file, option
+from svtool.options import Replacing, Seeded, input_file, option
 from svtool.paths import PathLike
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SubsetOptions(Seeded):
+class SubsetOptions(Seeded, Replacing):
     """Options of `subset-data`."""
 
     subset: PathLike | None = input_file("Keep the utterances that this list names.", "LIST")
@@ -25,6 +25,10 @@ class SubsetOptions(Seeded):
     first_seconds: float | None = option(
         None, "Cut each utterance to its first so many seconds.", low=0.1
     )
+
+    def check_effects(self) -> None:
+        if not self.speakers and not self.per_speaker:
+            self.refuse(["seed"], "nothing is drawn at random")
 
 
 @command(
@@ -65,5 +69,5 @@ def subset_data(data: PathLike, out: PathLike, options: SubsetOptions = SubsetOp
         kept = [u for u in utterances if u.id not in chosen_ids]
     if options.first_seconds:
         kept = selection.first_seconds(kept, options.first_seconds)
-    write_data(out, kept)
+    write_data(out, "subset-data", kept)
     log.info("Kept %s of %s utterances.", f"{len(kept):,}", f"{len(utterances):,}")

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from svtool.commands.declaration import command
-from svtool.options import Options, option
+from svtool.options import Replacing, option
 from svtool.paths import PathLike
 
 
 @dataclass(frozen=True, kw_only=True)
-class SummaryOptions(Options):
+class SummaryOptions(Replacing):
     """Options of `summarise`."""
 
     set: tuple[str, ...] = option(
@@ -19,6 +19,7 @@ class SummaryOptions(Options):
 @command(
     usage="RESULTS.tsv TABLE.md",
     writes="table",
+    makes="summary",
     example="exp/results.tsv exp/table.md --set eval",
 )
 def summarise(
@@ -33,6 +34,7 @@ def summarise(
     """
     from svtool.evaluation.results import verification_table
     from svtool.output import write_text
+    from svtool.pipeline.outputs import SUMMARY
     from svtool.pipeline.results import read_results
 
-    write_text(table, verification_table(read_results(results), options.set))
+    write_text(table, SUMMARY, verification_table(read_results(results), options.set))

@@ -1,15 +1,17 @@
 """Gather JSON results, listed as `system set file`, into one table."""
 
 from svtool.commands.declaration import command
+from svtool.options import Replacing
 from svtool.paths import PathLike
 
 
 @command(
     usage="INDEX RESULTS.tsv",
     writes="results",
+    makes="results",
     example="exp/results.index exp/results.tsv",
 )
-def tabulate(index: PathLike, results: PathLike) -> None:
+def tabulate(index: PathLike, results: PathLike, options: Replacing = Replacing()) -> None:
     """Gathers the results of many commands into one table.
 
     Args:
@@ -17,8 +19,6 @@ def tabulate(index: PathLike, results: PathLike) -> None:
             output of a command, or a .tsv file, such as a paper's results, whose rows are copied.
         results: The table to write, with the tab-separated columns `system set metric value`.
     """
-    from svtool.output import write_text
-    from svtool.pipeline.results import RESULTS, gather_rows
+    from svtool.pipeline.results import gather_rows, write_results
 
-    rows = [RESULTS.columns, *gather_rows(index)]
-    write_text(results, "".join("\t".join(row) + "\n" for row in rows))
+    write_results(results, gather_rows(index))

@@ -59,7 +59,7 @@ class TrainOptions(SystemTraining):
                 )
 
 
-@command(usage="DATA SYSTEM.h5", writes="system", example="my-voices system.h5")
+@command(usage="DATA SYSTEM.h5", writes="system", makes="system", example="my-voices system.h5")
 def train(
     data: PathLike, system: PathLike, options: TrainOptions = TrainOptions()
 ) -> dict[str, Any]:
@@ -72,10 +72,11 @@ def train(
     Returns:
         The error rates to expect on new speakers, and the sizes of the data and of the models.
     """
-    from svtool.archives.hdf5 import Header
+    from svtool.archives.header import Header
     from svtool.archives.models import save_model
+    from svtool.corpus.audio import duration
     from svtool.embedders.files import open_embedder
-    from svtool.pipeline.system_training import train_system
+    from svtool.pipeline.system_training import require_feasible_plan, train_system
     from svtool.pipeline.training_data import TrainingData, labelled_utterances
     from svtool.pipeline.workspace import workspace
     from svtool.system.plan import Sizes, read_plan
@@ -95,8 +96,14 @@ def train(
     listed = labelled_utterances(data, options, system)
     plan = plan_for(1, len(listed))
     extractors = [open_embedder(path, plan.extractor_vectors) for path in options.extractor]
+    sets_sizes = options.rank or options.components or options.plan
+    if sets_sizes and not extractors and not any(each.audio.command for each in listed):
+        stated_hours = sum(duration(each.audio) for each in listed) / 3600
+        require_feasible_plan(plan_for(stated_hours, len(listed)))
     recordings = TrainingData.survey(data, listed, options, plan.listening)
     plan = plan_for(recordings.hours, len(recordings.utterances))
+    if not extractors:
+        require_feasible_plan(plan)
 
     inputs = [recordings.fingerprint, plan.text, *(file.header.fingerprint for file in extractors)]
     with workspace(system, options, [], *inputs) as work:

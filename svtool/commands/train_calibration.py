@@ -1,5 +1,6 @@
 """Learn to turn scores into likelihood ratios, fusing several."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ from svtool.commands.declaration import command
 from svtool.options import option
 from svtool.paths import PathLike
 from svtool.pipeline.options import DurationOptions
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +22,7 @@ class CalibrationOptions(DurationOptions):
 @command(
     usage="SCORES... TRIALS CALIBRATION.h5",
     writes="calibration",
+    makes="calibration",
     example="exp/dev.jfa exp/dev.plda data/dev/trials exp/fusion.h5",
 )
 def train_calibration(
@@ -35,14 +39,17 @@ def train_calibration(
         calibration: The model file to write.
         options: The targets' weight, and any durations to use as side information.
     """
-    from svtool.archives.hdf5 import Header
+    from svtool.archives.header import Header
     from svtool.archives.models import save_model
     from svtool.backend.calibration import train_calibration as fit_calibration
+    from svtool.pipeline import flattery
     from svtool.pipeline.calibration_inputs import SystemScores, side_information
     from svtool.pipeline.evaluation import Key
 
-    key = Key.read(trials)
+    key = Key.read(trials, scores[0])
     systems = SystemScores.read(scores, key.trials, trials)
+    for warning in flattery.warnings_of(systems.marks):
+        log.warning("%s A calibration on them gives ratios that are too strong.", warning)
     side = side_information(key.trials, trials, options)
     model = fit_calibration(systems.scores, key.targets, side, options.prior)
     header = Header("calibration", options.record(), details={"backends": systems.backends})

@@ -16,6 +16,7 @@ class TransformOptions(TransformSettings, BackendTraining):
 @command(
     usage="VECTORS.h5 COSINE.h5",
     writes="cosine",
+    makes="cosine",
     example="exp/train.ivector.h5 exp/cosine.h5 --lda-dim 60",
 )
 def train_cosine(

@@ -34,6 +34,7 @@ class JfaOptions(Pruning, Training):
 @command(
     usage="UBM.h5 FEATS.h5 JFA.h5",
     writes="jfa",
+    makes="jfa",
     example="exp/ubm.h5 exp/train.stats.h5 exp/jfa.h5 --voices 300 --channels 100",
 )
 def train_jfa(
@@ -54,8 +55,8 @@ def train_jfa(
     from svtool.pipeline.workspace import workspace
 
     ubm_file = load_model(ubm, UBM)
-    require_feasible(ubm_file.model, options.voices, "--voices")
-    require_feasible(ubm_file.model, sum(options.channels), "--channels")
+    require_feasible(ubm_file.model.means.shape, options.voices, "--voices")
+    require_feasible(ubm_file.model.means.shape, sum(options.channels), "--channels")
     data = JfaData.open(
         ubm_file,
         feats,

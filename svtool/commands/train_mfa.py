@@ -19,6 +19,7 @@ class MfaOptions(MfaSettings, Training):
 @command(
     usage="UBM.h5 FEATS.h5 MFA.h5",
     writes="mfa",
+    makes="mfa",
     example="exp/ubm.h5 exp/train.feats.h5 exp/mfa.h5 --rank 20",
 )
 def train_mfa(

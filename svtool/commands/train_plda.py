@@ -16,6 +16,7 @@ class PldaOptions(PldaSettings, BackendTraining):
 @command(
     usage="VECTORS.h5 PLDA.h5",
     writes="plda",
+    makes="plda",
     example="exp/train.ivector.h5 exp/plda.h5",
 )
 def train_plda(vectors: PathLike, plda: PathLike, options: PldaOptions = PldaOptions()) -> None:

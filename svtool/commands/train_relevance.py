@@ -29,10 +29,15 @@ class RelevanceOptions(Pruning, Training):
         low=1e-3,
     )
 
+    def check_effects(self) -> None:
+        if self.theta:
+            self.refuse(["mean_duration"], "--theta is given")
+
 
 @command(
     usage="UBM.h5 FEATS.h5 RELEVANCE.h5",
     writes="relevance",
+    makes="relevance",
     example="exp/ubm.h5 exp/train.stats.h5 exp/relevance.h5",
 )
 def train_relevance(

@@ -25,6 +25,7 @@ class SvmOptions(SvmSettings, BackendTraining):
 @command(
     usage="VECTORS.h5 SVM.h5",
     writes="svm",
+    makes="svm",
     example="exp/enrol.gsv.h5 exp/svm.h5",
 )
 def train_svm(vectors: PathLike, svm: PathLike, options: SvmOptions = SvmOptions()) -> None:

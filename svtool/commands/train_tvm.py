@@ -19,6 +19,7 @@ class TvmOptions(TvmSettings, DeviceTraining):
 @command(
     usage="UBM.h5 FEATS.h5 TVM.h5",
     writes="tvm",
+    makes="tvm",
     example="exp/ubm.h5 exp/train.stats.h5 exp/tvm.h5 --rank 200",
 )
 def train_tvm(

@@ -16,6 +16,7 @@ class UbmOptions(UbmSettings, DeviceTraining):
 @command(
     usage="FEATS.h5 UBM.h5",
     writes="ubm",
+    makes="ubm",
     example="exp/train.feats.h5 exp/ubm.h5 --components 256",
 )
 def train_ubm(feats: PathLike, ubm: PathLike, options: UbmOptions = UbmOptions()) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 from svtool.commands.declaration import command
 from svtool.compute.options import Resources
 from svtool.corpus.options import AudioOptions
-from svtool.options import input_file, option
+from svtool.options import Replacing, input_file, option
 from svtool.paths import PathLike
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValidateOptions(AudioOptions, Resources):
+class ValidateOptions(AudioOptions, Resources, Replacing):
     """Options of `validate-data`."""
 
     fix: PathLike | None = option(None, "Write a copy without the problems here.", metavar="DIR")
@@ -20,6 +20,10 @@ class ValidateOptions(AudioOptions, Resources):
         "Evaluation data, whose speakers must not be in DATA.", "DATA"
     )
     audio: bool = option(True, "Read all the audio, not only the lists.")
+
+    def check_effects(self) -> None:
+        if not self.audio:
+            self.refuse(["channel", "raw_rate"], "no audio is read")
 
 
 @command(
@@ -40,6 +44,7 @@ def validate_data(data: PathLike, options: ValidateOptions = ValidateOptions()) 
     from svtool.corpus.data import read_data, speakers_of
     from svtool.corpus.writing import write_data
     from svtool.pipeline import validation
+    from svtool.pipeline.recordings import with_raw_format
     from svtool.pipeline.running import refuse_overwrite
 
     if options.fix:
@@ -50,6 +55,7 @@ def validate_data(data: PathLike, options: ValidateOptions = ValidateOptions()) 
         problems.append((utterance_id, problem))
 
     utterances = read_data(data, options.allow_commands, on_problem=note_problem)
+    utterances = with_raw_format(utterances, options)
     if options.audio:
         findings = validation.examine_audio(utterances, options.channel)
         findings = validation.mark_duplicates(findings)
@@ -63,7 +69,7 @@ def validate_data(data: PathLike, options: ValidateOptions = ValidateOptions()) 
     clean = [finding for finding in findings if not finding.problem]
     usable = [finding.utterance for finding in clean]
     if options.fix:
-        write_data(options.fix, usable)
+        write_data(options.fix, "validate-data", usable)
     rates = Counter(f"{finding.rate} Hz" for finding in clean if finding.rate)
     return {
         "valid": not problems or bool(options.fix),

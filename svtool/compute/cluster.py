@@ -7,11 +7,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import dask
 from distributed import Client, LocalCluster, Security
 from distributed.deploy.spec import ProcessInterface
+from distributed.utils import get_ip_interface
 
 from svtool.compute import schedulers
 from svtool.compute.dask_runner import DaskRunner
@@ -21,7 +22,10 @@ from svtool.errors import SvtoolError
 
 log = logging.getLogger(__name__)
 
-WORKER_JOB_NAME = "svtool-worker"  # their logs' names start with it too
+WORKER_JOB_NAME = "svtool-worker"
+# In the log of a worker that could not start: Python's words, the shell's, and PBS's and LSF's.
+FAILED_START = re.compile(r"Error|No such file|not found|Permission denied|job killed|Exited with")
+LOG_LINES_SEARCHED = 30  # LSF ends a log with a long summary
 
 # Dask always runs an HTTP server. With no routes and on loopback, it serves nothing to anyone.
 NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -80,15 +84,23 @@ def _worker_job_class(jobqueue_job: Any, logs: Path) -> type:
 
     class Job(jobqueue_job):
         refusal = ""
+        ids: ClassVar[list[str]] = []  # of all that were submitted
         submit_command = schedulers.run_from(logs, jobqueue_job.submit_command)
 
         def __init__(self, *arguments: object, security: object = None, **settings: object) -> None:
             # The paths in `security` would go into the script unquoted. The TLS flags have them.
             super().__init__(*arguments, **settings)
 
+        async def _submit_job(self, script: str) -> str:
+            if not getattr(self, "use_stdin", False):
+                return await super()._submit_job(script)
+            # As dask-jobqueue submits to LSF, but for its discarding of bsub's errors.
+            return await self._call([f"{self.submit_command} < {shlex.quote(script)}"], shell=True)
+
         async def start(self) -> None:
             try:
                 await super().start()
+                Job.ids.append(self.job_id)
             except (RuntimeError, ValueError) as error:  # Dask would log it, and wait for ever
                 stderr = str(error).rpartition("stderr:")[2]
                 Job.refusal = " ".join(stderr.split())[-schedulers.REFUSAL_CHARACTERS :]
@@ -107,6 +119,13 @@ def batch_cluster(options: ClusterOptions, private: Path, logs: Path) -> Any:
     """
     scheduler = str(options.cluster)
     cluster_class = schedulers.cluster_class(scheduler)
+    if options.interface:
+        try:
+            get_ip_interface(options.interface)
+        except ValueError as error:
+            raise SvtoolError(
+                f"The workers must reach this node by --interface {options.interface}: {error}."
+            ) from None
     security, tls_flags = _write_credentials(private)
     return cluster_class(
         job_cls=_worker_job_class(cluster_class.job_cls, logs),
@@ -115,7 +134,7 @@ def batch_cluster(options: ClusterOptions, private: Path, logs: Path) -> Any:
         scheduler_options=NO_DASHBOARD,
         nanny=False,
         worker_extra_args=tls_flags + WORKER_FLAGS,
-        job_script_prologue=JOB_PROLOGUE,
+        job_script_prologue=[*JOB_PROLOGUE, schedulers.thread_limits(options.job_cores)],
         **schedulers.job_settings(scheduler, options, WORKER_JOB_NAME),
     )
 
@@ -136,10 +155,11 @@ class _WorkerJobs:
         self.cluster.scale(self.count)
         if self.cluster.scheduler.workers:
             return
-        for path in set(self.logs.glob(f"{WORKER_JOB_NAME}*")) - self.earlier_logs:
-            ending = schedulers.log_ending(path)
-            if re.search(r"Error|No such file", ending):
-                raise SvtoolError(f"No worker is running. The end of {path}:\n{ending}")
+        for job_id in self.cluster.job_cls.ids:
+            for path in sorted(set(schedulers.logs_of_job(self.logs, job_id)) - self.earlier_logs):
+                ending = schedulers.log_ending(path, lines=LOG_LINES_SEARCHED)
+                if FAILED_START.search(ending):
+                    raise SvtoolError(f"No worker is running. The end of {path}:\n{ending}")
 
 
 def _join_cluster(options: ClusterOptions, stack: ExitStack) -> DaskRunner:

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from distributed import Client, Future, KilledWorker
 
-from svtool.compute.memory import reusing_all_memory
+from svtool.compute.allocator import claim_allocator, reusing_all_memory
 from svtool.compute.runner import Block, Data, LocalRunner
 from svtool.compute.sums import Accumulator, Sums
 from svtool.compute.threads import using_threads
@@ -18,13 +18,19 @@ from svtool.errors import SvtoolError
 POLL_SECONDS = 2
 
 
-def _run_task(jobs: int, task: Callable[[], Sums]) -> Sums:
+def _run_task(jobs: int, is_our_worker: bool, task: Callable[[], Sums]) -> Sums:
+    if is_our_worker:
+        claim_allocator()
     with using_threads(jobs), reusing_all_memory():
         return task()
 
 
-def _reduce_share(jobs: int, blocks: Sequence[Block[Data]], accumulator: Accumulator[Data]) -> Sums:
-    return _run_task(jobs, lambda: LocalRunner().reduce(accumulator, blocks, label=""))
+def _reduce_share(
+    jobs: int, is_our_worker: bool, blocks: Sequence[Block[Data]], accumulator: Accumulator[Data]
+) -> Sums:
+    return _run_task(
+        jobs, is_our_worker, lambda: LocalRunner().reduce(accumulator, blocks, label="")
+    )
 
 
 def _identity(accumulator: Accumulator[Data]) -> Accumulator[Data]:
@@ -67,13 +73,15 @@ class DaskRunner:
         edges = np.linspace(0, len(blocks), len(workers) + 1).round().astype(int)
         shares = []
         for worker, (start, stop) in zip(workers, pairwise(edges), strict=True):
-            task = partial(_reduce_share, self.jobs, blocks[start:stop])
+            task = partial(_reduce_share, self.jobs, self.workers > 0, blocks[start:stop])
             shares.append(self._submit(task, model, preferred_worker=worker))
         return self._total(shares, label)
 
     def run(self, tasks: Sequence[Callable[[], Sums]], label: str) -> Sums:
         """Runs tasks that write files, and adds what they return."""
-        futures = [self._submit(partial(_run_task, self.jobs, task)) for task in tasks]
+        futures = [
+            self._submit(partial(_run_task, self.jobs, self.workers > 0, task)) for task in tasks
+        ]
         return self._total(futures, label)
 
     def _worker_of_each_slot(self) -> list[str | None]:

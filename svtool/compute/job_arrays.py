@@ -2,10 +2,12 @@
 
 import os
 import re
+import secrets
 import shlex
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from svtool.compute.options import JobOptions
 from svtool.compute.schedulers import (
@@ -14,9 +16,10 @@ from svtool.compute.schedulers import (
     Scheduler,
     cluster_class,
     job_settings,
+    thread_limits,
 )
 from svtool.errors import SvtoolError
-from svtool.output import write_text
+from svtool.output import INTERNAL, write_text
 
 JOB_ID = re.compile(r"\d+(\[\])?")  # PBS ends an array's id with brackets
 
@@ -36,7 +39,8 @@ def array_script(
     task_number = "${" + SCHEDULERS[name].task_variable + ":-1}"
     lines = [
         "#!/usr/bin/env bash",
-        job.job_header,
+        job.job_header.replace("%J", "%A_%a") if name == "slurm" else job.job_header,  # of its logs
+        thread_limits(options.job_cores),
         f"cd {shlex.quote(os.getcwd())} || exit",
         f'case "{task_number}" in',
     ]
@@ -54,20 +58,41 @@ def _array_flags(scheduler: Scheduler, task_count: int) -> list[str]:
     return flags
 
 
+class EndedJob(NamedTuple):
+    """A job array's id, and whether the scheduler says that its tasks ended well."""
+
+    id: str
+    succeeded: bool
+
+
+def _job_id_in(lines: Iterable[str]) -> str | None:
+    return next((match[0] for match in map(JOB_ID.match, lines) if match), None)
+
+
+def _cancel(
+    scheduler: Scheduler, submission: subprocess.Popen[str], lines: list[str], title: str
+) -> None:
+    """Cancels the whole array. An interrupted `qsub -sync` of SGE would take only the pending tasks."""
+    target = _job_id_in(lines) or (title if scheduler.cancels_by_name else None)
+    if target:
+        subprocess.run([scheduler.cancel_program, target])
+    submission.terminate()
+    if not target and submission.stdout and (late_id := _job_id_in(submission.stdout)):
+        subprocess.run([scheduler.cancel_program, late_id])
+
+
 def run_array(
     name: str, title: str, tasks: Mapping[Path, Sequence[str]], options: JobOptions, script: Path
-) -> str:
+) -> EndedJob:
     """Submits a job array and waits until all its tasks have ended, well or not.
 
     The `array_script` of the other arguments is written to `script`. Ctrl-C cancels the tasks.
-
-    Returns:
-        The job's id.
     """
     scheduler = SCHEDULERS[name]
-    write_text(script, array_script(name, title, tasks, options))
-    output_lines = []
-    job_id = None
+    if scheduler.cancels_by_name:
+        title += f"-{secrets.token_hex(4)}"  # so that no other run's job has the name
+    write_text(script, INTERNAL, array_script(name, title, tasks, options))
+    lines: list[str] = []
     with subprocess.Popen(
         [scheduler.submit_program, *_array_flags(scheduler, len(tasks)), str(script.absolute())],
         cwd=script.parent,
@@ -79,16 +104,12 @@ def run_array(
         assert submission.stdout
         try:
             for line in submission.stdout:
-                output_lines.append(line.strip())
-                match = JOB_ID.match(line)
-                if match and job_id is None:
-                    job_id = match[0]
+                lines.append(line.strip())
         except KeyboardInterrupt:
-            if job_id is not None:
-                subprocess.run([scheduler.cancel_program, job_id])
-            submission.terminate()
+            _cancel(scheduler, submission, lines, title)
             raise
+    job_id = _job_id_in(lines)
     if job_id is None:
-        reason = " ".join(output_lines)[-REFUSAL_CHARACTERS:]
+        reason = " ".join(lines)[-REFUSAL_CHARACTERS:]
         raise SvtoolError(f"{scheduler.submit_program} refused {script}: {reason}")
-    return job_id
+    return EndedJob(job_id, succeeded=submission.returncode == 0)

@@ -1,40 +1,42 @@
 """Reusing memory, and refusing at the start what could not fit in it."""
 
-import ctypes
 import os
-import platform
 import resource
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from svtool.compute.allocator import REUSED_BLOCK_BYTES
 from svtool.errors import SvtoolError
 
-CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+CGROUP_ROOT = Path("/sys/fs/cgroup")
 
-# Parameters of mallopt(3), from <malloc.h>.
-M_TRIM_THRESHOLD = -1
-M_MMAP_THRESHOLD = -3
-M_MMAP_MAX = -4
-M_ARENA_MAX = -8
 
-DEFAULT_MMAP_MAX = 65536
-NEVER_TRIM = 2**31 - 1
-REUSED_BLOCK_BYTES = 31 << 20  # just under the 32 MiB to which glibc will raise its threshold
+def _cgroup_limits() -> Iterator[int]:
+    """Those of this process's control group and of the groups above it, in version 2 or 1."""
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if not controllers:
+            root, name = CGROUP_ROOT, "memory.max"
+        elif "memory" in controllers.split(","):
+            root, name = CGROUP_ROOT / "memory", "memory.limit_in_bytes"
+        else:
+            continue
+        # In a container the root may be the group itself, whose path from the host is not there.
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            with suppress(OSError, ValueError):  # no such file, or "max"
+                yield int((root / folder / name).read_text())
 
 
 def usable_bytes() -> int:
-    """The machine's memory, or the limit of this process or its container if that is lower."""
+    """The machine's memory, or the limit of this process, its job or its container if lower."""
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     address_space, _ = resource.getrlimit(resource.RLIMIT_AS)  # negative if there is no limit
-    limits = [physical, address_space]
-    if CGROUP_LIMIT.exists():
-        container = CGROUP_LIMIT.read_text().strip()
-        if container.isdigit():
-            limits.append(int(container))
-    return min(limit for limit in limits if limit > 0)
+    return min(limit for limit in (physical, address_space, *_cgroup_limits()) if limit > 0)
 
 
 def require_memory(needed: float, what: str, way_out: str) -> None:
@@ -60,26 +62,3 @@ def keep_freed_memory() -> None:
     size of free heap (mallopt(3), M_MMAP_THRESHOLD). The block itself is never touched.
     """
     np.empty(REUSED_BLOCK_BYTES, np.uint8)
-
-
-@contextmanager
-def reusing_all_memory() -> Iterator[None]:
-    """A context in which glibc keeps freed blocks of any size for reuse.
-
-    EM would otherwise spend a fifth of its time on page faults. Afterwards, malloc is as
-    `keep_freed_memory` leaves it.
-    """
-    if platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    libc = ctypes.CDLL(None)
-    libc.mallopt(M_ARENA_MAX, 1)  # a thread's own arena cannot hold a large block
-    libc.mallopt(M_MMAP_MAX, 0)
-    libc.mallopt(M_TRIM_THRESHOLD, NEVER_TRIM)
-    try:
-        yield
-    finally:
-        libc.mallopt(M_MMAP_MAX, DEFAULT_MMAP_MAX)
-        libc.mallopt(M_MMAP_THRESHOLD, REUSED_BLOCK_BYTES)
-        libc.mallopt(M_TRIM_THRESHOLD, 2 * REUSED_BLOCK_BYTES)
-        libc.malloc_trim(0)

@@ -81,6 +81,20 @@ class ClusterOptions(Resources, JobOptions):
     )
     workers: int = option(2, "Dask workers to start.", low=1, high=10_000, recorded=False)
 
+    def check_effects(self) -> None:
+        if self.cluster in SCHEDULERS:
+            return
+        # On a running cluster, a task's threads are those of --jobs, or else of --job-cores.
+        is_running = "://" in (self.cluster or "")
+        of_jobs = [
+            name
+            for name in self.part(JobOptions).changed()
+            if not (is_running and name == "job_cores")
+        ]
+        self.refuse(of_jobs, f"it is for --cluster {', '.join(SCHEDULERS)}")
+        if self.cluster != "local":
+            self.refuse(["workers"], "no cluster is started")
+
     def check(self) -> None:
         """Refuses a `--cluster` that is neither a known name nor an address."""
         if not self.cluster or self.cluster in ("local", *SCHEDULERS):

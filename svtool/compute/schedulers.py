@@ -1,5 +1,6 @@
 """Batch schedulers, through dask-jobqueue's knowledge of each one's directives."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -13,6 +14,14 @@ from svtool.errors import SvtoolError
 from svtool.options import size_in_bytes
 
 REFUSAL_CHARACTERS = 300  # of the end of a scheduler's refusal, which an error quotes
+THREAD_VARIABLES = (
+    "OPENBLAS_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
+# The endings of Slurm's and LSF's logs, of PBS's, and of SGE's.
+SCHEDULER_LOG = re.compile(r"\.(err|out|ER|OU|[eo]\d+(\.\d+)?)$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +34,7 @@ class Scheduler:
         cancel_program: Cancels a job, given its id.
         array_flags: Submit an array of {n} tasks, print its id and wait. Empty if we run no arrays.
         task_variable: The environment variable that holds a task's number in its array.
+        cancels_by_name: Whether a waiting submission may print the id only when it ends.
     """
 
     jobqueue_class: str
@@ -32,6 +42,7 @@ class Scheduler:
     cancel_program: str
     array_flags: tuple[str, ...] = ()
     task_variable: str = ""
+    cancels_by_name: bool = False
 
 
 SCHEDULERS = {
@@ -48,6 +59,7 @@ SCHEDULERS = {
         cancel_program="qdel",
         array_flags=("-sync", "y", "-terse", "-t", "1-{n}"),
         task_variable="SGE_TASK_ID",
+        cancels_by_name=True,
     ),
     "pbs": Scheduler(
         jobqueue_class="PBSCluster",
@@ -119,6 +131,25 @@ def job_settings(name: str, options: JobOptions, title: str) -> dict[str, object
         settings["use_stdin"] = True
     settings["job_extra_directives"] = directives
     return settings
+
+
+def thread_limits(cores: int) -> str:
+    """A shell line that keeps the libraries of a job to its cores.
+
+    As it loads, OpenBLAS reserves memory for every core of the node, which SGE's h_vmem counts.
+    """
+    return "export " + " ".join(f"{variable}={cores}" for variable in THREAD_VARIABLES)
+
+
+def logs_of_job(folder: Path, job_id: str) -> list[Path]:
+    """What the scheduler wrote for a job. Each names those files its own way, with the job's number."""
+    number = re.match(r"\d*", job_id)
+    has_number = re.compile(rf"(?<!\d){number[0] if number else ''}(?!\d)")
+    return [
+        path
+        for path in sorted(folder.iterdir())
+        if has_number.search(path.name) and SCHEDULER_LOG.search(path.name) and path.stat().st_size
+    ]
 
 
 def run_from(folder: Path, command: str) -> str:

@@ -1,18 +1,23 @@
 """The one audio reader: any file to blocks of float32 samples, of one channel, at one rate."""
 
+import hashlib
+import math
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import soundfile
+import xxhash
 
 from svtool import limits
 from svtool.arrays import Floats
 from svtool.corpus.channels import MIX, Channel, mixing_weights
-from svtool.corpus.decoding import LONGEST_SECONDS, command_output, open_sound
+from svtool.corpus.opening import open_plain, open_sound
+from svtool.corpus.options import RawFormat
+from svtool.corpus.sources import open_bytes
 from svtool.errors import SvtoolError, UnusableAudio
 
 BLOCK_SAMPLES = 1 << 19  # of all channels together
@@ -22,10 +27,7 @@ LOWEST_SAMPLE_RATE = 1000
 LOUDEST_SAMPLE = 2.0**31  # float files are sometimes scaled as integers, but never beyond
 INT16_TO_FLOAT = np.float32(2**-15)
 
-# Guesses at the length of a recording whose header libsndfile cannot read.
-GUESSED_SECONDS = 1.0
-WAV_BYTES_PER_SECOND = 32_000
-COMPRESSED_BYTES_PER_SECOND = 8000
+GUESSED_SECONDS = 1.0  # of a recording whose header gives no length
 SHORTEST_SECONDS = 0.01
 
 
@@ -34,11 +36,13 @@ class Audio:
     """Where an utterance's samples are.
 
     Attributes:
-        location: A path or, with `command`, a shell command that writes the audio.
+        location: A path, perhaps with the offset of a WAV in it (`a.ark:12`); or, with `command`,
+            a shell command that writes the audio.
         command: Whether `location` is a command.
         channel: An index from 0; MIX; or None, to mix the channels only if they are one voice.
         start: Seconds from the start of the recording.
         end: Seconds from the start of the recording, or None for its end.
+        raw: The form of its samples, should it have no header.
     """
 
     location: str
@@ -46,13 +50,14 @@ class Audio:
     channel: Channel = None
     start: float = 0.0
     end: float | None = None
+    raw: RawFormat | None = None
 
 
 def _check_header(sound: soundfile.SoundFile) -> None:
     plausible_rate = LOWEST_SAMPLE_RATE <= sound.samplerate <= limits.SAMPLE_RATE
     if not plausible_rate or sound.channels > limits.CHANNELS:
         raise UnusableAudio(f"its header claims {sound.channels} channels at {sound.samplerate} Hz")
-    if sound.frames > LONGEST_SECONDS * sound.samplerate:
+    if sound.frames > limits.RECORDING_SECONDS * sound.samplerate:
         raise UnusableAudio(
             f"its header claims more than the limit of {limits.RECORDING_HOURS} hours"
         )
@@ -67,9 +72,8 @@ def open_recording(audio: Audio) -> Iterator[soundfile.SoundFile]:
     """
     try:
         with ExitStack() as cleanup:
-            location = audio.location
-            path = command_output(location, cleanup) if audio.command else Path(location)
-            sound = cleanup.enter_context(open_sound(path, cleanup))
+            file = cleanup.enter_context(open_bytes(audio.location, audio.command))
+            sound = cleanup.enter_context(open_sound(file, audio.location, audio.raw, cleanup))
             _check_header(sound)
             yield sound
     except soundfile.LibsndfileError as error:
@@ -84,20 +88,20 @@ def _sample_span(sound: soundfile.SoundFile, audio: Audio) -> tuple[int, int]:
         raise UnusableAudio("empty: it has no samples")
     seconds = sound.frames / sound.samplerate
     ends_too_late = audio.end is not None and audio.end > seconds + OVERSHOOT_SECONDS
-    if audio.start >= seconds or ends_too_late:
+    if round(audio.start * sound.samplerate) >= sound.frames or ends_too_late:
         raise UnusableAudio(f"its time span lies past the end of the recording, at {seconds:.2f} s")
     first = round(audio.start * sound.samplerate)
     if audio.end is None:
         return first, sound.frames
-    return first, min(round(audio.end * sound.samplerate), sound.frames)
+    end = min(round(audio.end * sound.samplerate), sound.frames)
+    if end <= first:
+        raise UnusableAudio("empty: its time span is shorter than one sample")
+    return first, end
 
 
 def _multichannel_blocks(sound: soundfile.SoundFile, first: int, end: int) -> Iterator[Floats]:
     """The samples from `first` up to `end`, in blocks of shape (samples, channels)."""
-    if sound.seekable():
-        sound.seek(first)
-    elif first:  # GSM and some ADPCM codecs
-        sound.read(first, "int16")
+    sound.seek(first)
     block_length = BLOCK_SAMPLES // sound.channels
     for start in range(first, end, block_length):
         wanted = min(block_length, end - start)
@@ -108,8 +112,6 @@ def _multichannel_blocks(sound: soundfile.SoundFile, first: int, end: int) -> It
             require_finite(block)
         yield block
         if len(block) < wanted:
-            if sound.format == "MP3":  # its length is an estimate
-                return
             raise UnusableAudio("truncated: it ends before the length in its header")
 
 
@@ -181,33 +183,42 @@ def is_short(sound: soundfile.SoundFile, audio: Audio) -> bool:
     return end - first < KEPT_SECONDS * sound.samplerate
 
 
-def _measure_recording(audio: Audio) -> tuple[float, int]:
-    """The seconds and sample rate of the whole recording; or a guess, and 0."""
-    if audio.command or not os.path.isfile(audio.location):
-        return GUESSED_SECONDS, 0
-    try:
-        with soundfile.SoundFile(audio.location) as sound:
-            return sound.frames / sound.samplerate, sound.samplerate
-    except soundfile.LibsndfileError:
-        is_wav = audio.location.lower().endswith(".wav")
-        bytes_per_second = WAV_BYTES_PER_SECOND if is_wav else COMPRESSED_BYTES_PER_SECOND
-        return os.path.getsize(audio.location) / bytes_per_second, 0
+def _stated_seconds(audio: Audio) -> float:
+    """Of the whole recording, from its header alone; or 0. No command is run."""
+    if audio.command:
+        return 0
+    with suppress(UnusableAudio, OSError), open_bytes(audio.location, is_command=False) as file:
+        if (plain := open_plain(file)) is not None:
+            with plain:
+                return plain.frames / plain.samplerate
+
+        from svtool.corpus.decoding import stated_seconds
+
+        return stated_seconds(file)
+    return 0
 
 
-def measure(audio: Audio) -> tuple[float, int]:
-    """An utterance's length and sample rate, from the header alone. No command is run.
+def exact_end(audio: Audio) -> float | None:
+    """The end of the utterance in seconds, to the next millisecond. None for a command or a bad file."""
+    if audio.end is not None or audio.command:
+        return audio.end
+    with suppress(UnusableAudio), open_recording(audio) as sound:
+        return math.ceil(1000 * sound.frames / sound.samplerate) / 1000
+    return None
 
-    Returns:
-        Seconds and Hz. If libsndfile cannot read the header, a guess at the seconds, and 0.
-    """
-    recording_seconds, rate = _measure_recording(audio)
-    end = min(recording_seconds, LONGEST_SECONDS) if audio.end is None else audio.end
-    return max(end - audio.start, SHORTEST_SECONDS), rate
+
+def recording_hash(audio: Audio) -> int:
+    """A hash of the file that holds the utterance, whatever its name; or of the command's text."""
+    if audio.command:
+        return xxhash.xxh3_64_intdigest(os.fsencode(audio.location))
+    with open_bytes(audio.location, is_command=False) as file:
+        file.seek(0)
+        return int(hashlib.file_digest(cast(Any, file), cast(Any, xxhash.xxh3_64)).hexdigest(), 16)
 
 
 def duration(audio: Audio) -> float:
-    """An utterance's seconds: from its time span if that has an end, or else as `measure` gives."""
+    """About how many seconds an utterance lasts: from its time span, its header or a guess."""
     if audio.end is not None:
         return audio.end - audio.start
-    seconds, _ = measure(audio)
-    return seconds
+    end = min(_stated_seconds(audio) or GUESSED_SECONDS, limits.RECORDING_SECONDS)
+    return max(end - audio.start, SHORTEST_SECONDS)

@@ -1,7 +1,9 @@
 """DATA: a Kaldi data directory, or a folder of audio with one sub-folder per speaker or none."""
 
+import logging
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -9,16 +11,21 @@ from pathlib import Path
 
 from svtool.corpus import lists
 from svtool.corpus.audio import Audio
-from svtool.corpus.ids import without_audio_suffix
+from svtool.corpus.ids import side_id, without_audio_suffix
 from svtool.corpus.schema import Schema
+from svtool.corpus.sources import file_of
 from svtool.errors import SvtoolError, examples
 from svtool.paths import PathLike
 
+log = logging.getLogger(__name__)
+
 WAV_SCP = Schema(("utterance", "path"), required=2, last="text")
 SEGMENTS = Schema(("utterance", "recording", "start", "end", "channel"), required=4)
-SPK2UTT = Schema(("model", "utterance"), required=2, last="many")
+SPK2UTT = Schema(("model", "utterance"), required=2, last="many", named_only=("channel",))
 SPK2GENDER = Schema(("speaker", "gender"), required=2)
 LIST_NAMES = ("wav.scp", "utt2spk", "spk2utt", "spk2gender", "segments", "utt2session")
+FOLDER_LISTS = ("spk2gender", "utt2session", "trials")  # that a folder of audio may have
+PASSED_OVER_NAMED = 5
 
 GENDERS = {"m": "m", "male": "m", "f": "f", "female": "f"}  # as a list may write them
 GENDER_WORDS = {"f": "female", "m": "male"}
@@ -58,6 +65,11 @@ class Utterance:
         return self.session or self.id
 
 
+def speaker_name(text: str) -> str:
+    """A name in composed Unicode. macOS writes the same `José` with a separate accent."""
+    return unicodedata.normalize("NFC", text)
+
+
 def speakers_of(utterances: Iterable[Utterance]) -> set[str]:
     """The distinct speakers of the utterances that have one."""
     return {utterance.speaker for utterance in utterances if utterance.speaker}
@@ -75,9 +87,9 @@ def _refuse_folder(error: OSError) -> None:
     raise SvtoolError(f"Cannot list {error.filename}: {error.strerror}.")
 
 
-def audio_files(folder: Path) -> Iterator[Path]:
-    """Every audio file below the folder, by its extension. Hidden files, such as `._*`, are not."""
-    visited = set()  # links are followed, and may form a loop
+def files_below(folder: Path) -> Iterator[Path]:
+    """Every file below the folder, through links too. Hidden files, such as `._*`, are left out."""
+    visited = set()  # links may form a loop
     for parent, subfolders, names in os.walk(folder, followlinks=True, onerror=_refuse_folder):
         visited.add(os.path.realpath(parent))
         # os.walk enters only the folders that are left in this list.
@@ -87,9 +99,24 @@ def audio_files(folder: Path) -> Iterator[Path]:
             if not name.startswith((".", "__MACOSX"))
             and os.path.realpath(Path(parent, name)) not in visited
         )
-        for name in sorted(names):
-            if not name.startswith(".") and without_audio_suffix(name) != name:
-                yield Path(parent, name)
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+
+
+def is_audio_name(path: Path) -> bool:
+    """Whether the file has the extension of a recording."""
+    return without_audio_suffix(path.name) != path.name
+
+
+def audio_files(folder: Path) -> Iterator[Path]:
+    """Every audio file below the folder, by its extension."""
+    return filter(is_audio_name, files_below(folder))
+
+
+def report_passed_over(files: Sequence[Path], folder: Path, why: str) -> None:
+    """Counts and names the files below a folder that give no utterance."""
+    if files:
+        names = examples((file.relative_to(folder) for file in files), most=PASSED_OVER_NAMED)
+        log.warning("Passed over %s files of %s, %s: %s.", f"{len(files):,}", folder, why, names)
 
 
 def path_id(path: Path, root: Path) -> str:
@@ -103,7 +130,12 @@ def path_id(path: Path, root: Path) -> str:
 def _folder_utterances(folder: Path) -> list[Utterance]:
     """An utterance for each file. The first sub-folder is its speaker, and the rest its session."""
     utterances: dict[str, Utterance] = {}
-    for path in audio_files(folder):
+    others = []
+    for path in files_below(folder):
+        if not is_audio_name(path):
+            if path.parent != folder or path.name not in FOLDER_LISTS:
+                others.append(path)
+            continue
         name = path_id(path, folder)
         if name in utterances:
             raise SvtoolError(
@@ -113,6 +145,7 @@ def _folder_utterances(folder: Path) -> list[Utterance]:
         speaker = subfolders[0] if subfolders else ""
         session = "/".join(subfolders[1:])
         utterances[name] = Utterance(name, speaker, Audio(str(path)), session=session)
+    report_passed_over(others, folder, "whose extensions are not those of audio")
     if not utterances:
         raise SvtoolError(
             f"{folder} has no wav.scp and no audio. DATA is a Kaldi data directory, or a folder "
@@ -124,8 +157,11 @@ def _folder_utterances(folder: Path) -> list[Utterance]:
 def _resolve_path(entry: str, folder: Path) -> str:
     """Kaldi reads a relative path from the working directory; people also mean the list's."""
     path = os.path.expanduser(entry)
-    if not os.path.isabs(path) and not os.path.exists(path) and (folder / path).exists():
-        return str(folder / path)
+    if os.path.isabs(path) or os.path.exists(file_of(path)):
+        return path
+    beside_list = str(folder / path)
+    if os.path.exists(file_of(beside_list)):
+        return beside_list
     return path
 
 
@@ -147,8 +183,9 @@ def _read_wav_scp(folder: Path, allow_commands: bool) -> dict[str, Audio]:
     return recordings
 
 
-def _is_time_span(start: float, end: float) -> bool:
-    if end == END_OF_RECORDING:
+def is_time_span(start: float, end: float | None) -> bool:
+    """Whether these seconds can be those of a segment. None is the end of the recording."""
+    if end is None:
         return 0 <= start < LATEST_SECONDS
     return 0 <= start < end < LATEST_SECONDS
 
@@ -160,11 +197,12 @@ def _read_segments(
     for name, (line, fields) in lists.read_keyed(path, SEGMENTS).items():
         recording, start_text, end_text, channel = fields
         start = lists.number(start_text, path, line)
-        end = lists.number(end_text, path, line)
+        listed_end = lists.number(end_text, path, line)
+        end = None if listed_end == END_OF_RECORDING else listed_end
         channel = SEGMENT_CHANNELS.get(channel.lower(), channel)
         if recording not in recordings:
             problem = f"the recording {recording} is not in wav.scp"
-        elif not _is_time_span(start, end):
+        elif not is_time_span(start, end):
             problem = f"{start_text} to {end_text} is not a time span"
         elif not re.fullmatch(r"\d{0,3}", channel):
             problem = f"the channel is 0, 1, ..., A or B; not {channel}"
@@ -173,7 +211,7 @@ def _read_segments(
                 recordings[recording],
                 channel=int(channel) if channel else None,
                 start=start,
-                end=None if end == END_OF_RECORDING else end,
+                end=end,
             )
             continue
         message = f"{path}, line {line}: {problem}."
@@ -186,11 +224,14 @@ def _read_segments(
 def read_groups(path: PathLike) -> dict[str, list[str]]:
     """Each name's distinct utterances, from lines of `name utterance ...`, as in spk2utt.
 
-    A name may take several lines.
+    A name may take several lines. If a column `side` names any but A, the ids are of the sides.
     """
     groups: dict[str, list[str]] = {}
-    for _, (name, members) in lists.read_rows(path, SPK2UTT):
-        groups.setdefault(name, []).extend(lists.split_many(members))
+    rows = [row for _, row in lists.read_rows(path, SPK2UTT)]
+    has_sides = any(side.lower() not in ("", "a") for _, _, side in rows)
+    for name, members, side in rows:
+        ids = [side_id(members, side)] if has_sides else lists.split_many(members)
+        groups.setdefault(name, []).extend(ids)
     return {name: list(dict.fromkeys(members)) for name, members in groups.items()}
 
 
@@ -229,6 +270,8 @@ def _kaldi_utterances(
     audio_by_id = _read_wav_scp(folder, allow_commands)
     if (folder / "segments").exists():
         audio_by_id = _read_segments(folder / "segments", audio_by_id, on_problem)
+        if not audio_by_id and on_problem is None:
+            raise SvtoolError(f"{folder / 'segments'} lists no segments.")
     speakers = _read_speakers(folder)
     if speakers is None:
         return [Utterance(name, "", audio) for name, audio in audio_by_id.items()]
@@ -247,7 +290,7 @@ def read_genders(path: PathLike) -> dict[str, str]:
     for speaker, (line, (word,)) in lists.read_keyed(path, SPK2GENDER).items():
         if word.lower() not in GENDERS:
             raise SvtoolError(f"{path}, line {line}: the gender is m or f; not {word}.")
-        genders[speaker] = GENDERS[word.lower()]
+        genders[speaker_name(speaker)] = GENDERS[word.lower()]
     return genders
 
 
@@ -270,6 +313,10 @@ def read_data(
         utterances = _kaldi_utterances(folder, allow_commands, on_problem)
     else:
         utterances = _folder_utterances(folder)
+    utterances = [
+        u if u.speaker.isascii() else replace(u, speaker=speaker_name(u.speaker))
+        for u in utterances
+    ]
     if (folder / "spk2gender").exists():
         genders = read_genders(folder / "spk2gender")
         utterances = [replace(u, gender=genders.get(u.speaker, "")) for u in utterances]

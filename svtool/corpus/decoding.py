@@ -1,119 +1,164 @@
-"""Opening audio that libsndfile cannot open alone: commands, piped WAVs and ffmpeg's formats."""
+"""The one decoder, FFmpeg's through PyAV, for every recording that is not plain PCM or FLAC."""
 
-import io
-import shutil
-import subprocess
-import tempfile
-from contextlib import ExitStack
-from pathlib import Path
-from typing import TYPE_CHECKING
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Any, BinaryIO
 
-import soundfile
+import av
+import numpy as np
 
 from svtool import limits
-from svtool.corpus.containers import LENGTH_FIELD_BYTES, check_length
-from svtool.errors import UnusableAudio
+from svtool.errors import UnrecognisedAudio, UnusableAudio
 
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
+log = logging.getLogger(__name__)
 
-LONGEST_SECONDS = limits.RECORDING_HOURS * 3600
-QUOTED_ERROR_CHARACTERS = 300  # from the end of what a failed program printed
-
-# What ffmpeg may open. Left to itself, it would follow a playlist to other files.
-FFMPEG_FORMATS = "nistsphere,mov,aac,matroska,asf,amr,wav,mp3,ogg,flac,shn,wv,aiff,caf"
-# A file goes to ffmpeg only if its first bytes hold one of these.
-SIGNATURE_BYTES = 16
-FFMPEG_SIGNATURES = (
-    b"NIST_1A",  # SPHERE
-    b"ftyp",  # MP4, M4A and MOV
-    b"\x1aE\xdf\xa3",  # Matroska and WebM
-    b"0&\xb2u",  # ASF and WMA
-    b"#!AMR",
-    b"WAVE",
-    b"OggS",
-    b"ajkg",  # shorten
-    b"wvpk",  # WavPack
+# Left to itself, FFmpeg would follow a playlist to other files or hosts.
+CONTAINERS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,eac3,flac,flv,gsm,matroska,mov,mp3,mpeg,mpegts,"
+    "nistsphere,ogg,shn,w64,wav,wv"
 )
+ONLY_THIS_FILE = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
+SAMPLES_PER_WRITE = 1 << 16
+MOST_DAMAGED_SHARE = 0.01  # of the packets; each becomes silence
+TAG_MARKS = (b"ID3", b"TAG")  # between joined MP3s, where they land in a packet
 
 
-class _OpenEndedWav(io.FileIO):
-    """A WAV whose length was left 0, read as if the length were all ones.
+@dataclass(frozen=True)
+class Decoded:
+    """The form of the samples that `decode` wrote: float32, with the channels interleaved."""
 
-    libsndfile takes 0 to mean no samples, and all ones to mean the rest of the file.
-    """
-
-    def __init__(self, path: Path, length_offset: int) -> None:
-        super().__init__(path)
-        self._length_offset = length_offset
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        position = self.tell()
-        size = super().readinto(buffer) or 0
-        overlap_start = max(self._length_offset, position)
-        overlap_end = min(self._length_offset + LENGTH_FIELD_BYTES, position + size)
-        for offset in range(overlap_start, overlap_end):
-            memoryview(buffer)[offset - position] = 0xFF
-        return size
+    rate: int
+    channels: int
 
 
-def _run_to_file(arguments: list[str], description: str, cleanup: ExitStack) -> Path:
-    """Runs a program, and returns a temporary file that holds its output until `cleanup` ends."""
-    output = cleanup.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
-    process = subprocess.run(
-        arguments, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE
-    )
-    if process.returncode:
-        message = " ".join(process.stderr.decode(errors="replace").split())
-        raise UnusableAudio(
-            f"{description} failed with status {process.returncode}: "
-            f"{message[-QUOTED_ERROR_CHARACTERS:]}"
-        )
-    return Path(output.name)
+@contextmanager
+def _audio_stream(file: BinaryIO, ignore_length: bool = False) -> Iterator[Any]:
+    """The file's first audio stream. FFmpeg is given no name, so only content counts."""
+    options = ONLY_THIS_FILE | ({"ignore_length": "1"} if ignore_length else {})
+    file.seek(0)
+    try:
+        with av.open(
+            _Nameless(file), "r", container_options=options, metadata_errors="ignore"
+        ) as opened:
+            if not opened.streams.audio:
+                raise UnusableAudio("it has no sound track")
+            if opened.streams.audio[0].codec_context is None:
+                raise UnusableAudio("unreadable: there is no decoder for its coding")
+            yield opened.streams.audio[0]
+    except av.FFmpegError as error:
+        raise UnrecognisedAudio(f"unreadable: {error.strerror or 'not a known format'}") from error
 
 
-def command_output(command: str, cleanup: ExitStack) -> Path:
-    """A temporary file with what a shell command writes. It is removed when `cleanup` ends."""
-    return _run_to_file(["bash", "-o", "pipefail", "-c", command], "its command", cleanup)
+class _Nameless:
+    """A file as PyAV needs it, whose failed seeks are answers and not exceptions."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.read = file.read
+        self.tell = file.tell
+        self._file = file
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, OverflowError):  # a damaged header may point anywhere
+            return -1
 
 
-def _ffmpeg_may_read(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(SIGNATURE_BYTES)
-    is_raw_aac = path.suffix.lower() == ".aac"  # it has no container, so no signature
-    return is_raw_aac or any(signature in start for signature in FFMPEG_SIGNATURES)
+def stated_seconds(file: BinaryIO) -> float:
+    """The length that the container states or FFmpeg estimates, or 0."""
+    with _audio_stream(file) as stream:
+        return (stream.container.duration or 0) / av.time_base
 
 
-def _decode_with_ffmpeg(path: Path, cleanup: ExitStack) -> Path:
-    """A temporary file with the first audio stream, as floats."""
-    if not shutil.which("ffmpeg"):
-        raise UnusableAudio(
-            "this format needs the ffmpeg program, which is not on PATH. Install it"
-        )
-    arguments = ["ffmpeg", "-nostdin", "-v", "error", "-xerror"]
-    arguments += ["-protocol_whitelist", "file", "-format_whitelist", FFMPEG_FORMATS]
-    arguments += ["-i", f"file:{path}", "-map", "0:a:0"]
-    # One second over the limit is enough for the recording to be refused.
-    arguments += ["-t", str(LONGEST_SECONDS + 1)]
-    # AU has no limit of 4 GB, and its header may leave the length open.
-    arguments += ["-c:a", "pcm_f32be", "-f", "au", "-"]
-    return _run_to_file(arguments, "ffmpeg", cleanup)
+def _frames_and_gaps(stream: Any, name: str) -> Iterator[Any]:
+    """The decoded frames. A packet that fails gives its seconds instead, so that times stay right."""
+    # FFmpeg decodes none of the comfort noise in AMR's pauses.
+    has_comfort_noise = stream.codec_context.name.startswith("amr")
+    packets = damaged = 0
+    ends_damaged = False
+    for packet in stream.container.demux(stream):
+        try:
+            frames, is_damaged = packet.decode(), False
+        except av.FFmpegError:
+            is_tag = any(mark in bytes(packet) for mark in TAG_MARKS)
+            frames = [] if is_tag else [float((packet.duration or 0) * stream.time_base)]
+            is_damaged = not is_tag and not has_comfort_noise
+        if packet.size:  # an empty one flushes the decoder
+            packets += 1
+            damaged += is_damaged
+            ends_damaged = is_damaged
+        yield from frames
+
+    if ends_damaged and stream.container.format.name == "wav":  # padding: its length is checked
+        damaged -= 1
+    elif ends_damaged and damaged == 1:
+        raise UnusableAudio("truncated: it ends in the middle of a frame")
+    if damaged > MOST_DAMAGED_SHARE * packets:
+        raise UnrecognisedAudio(f"unreadable: {damaged:,} of its {packets:,} frames are damaged")
+    if damaged:
+        log.warning("%s has %d damaged frames, which are read as silence.", name, damaged)
 
 
-def open_sound(path: Path, cleanup: ExitStack) -> soundfile.SoundFile:
-    """Opens a file with libsndfile, through ffmpeg if its format needs that.
+def _in_one_form(frames_and_gaps: Iterator[Any]) -> Iterator[Any]:
+    """Long frames of packed float32, all at the rate and layout of the first. Joined files vary."""
+    target: dict[str, Any] = {}
+    resampler, source_form, gap_seconds = None, None, 0.0
+    for frame in frames_and_gaps:
+        if isinstance(frame, float):
+            gap_seconds += frame
+            continue
+        form = frame.format.name, frame.layout.name, frame.sample_rate
+        if form != source_form:
+            yield from resampler.resample(None) if resampler else ()
+            target = target or {"layout": frame.layout, "rate": frame.sample_rate}
+            resampler = av.AudioResampler("flt", **target, frame_size=SAMPLES_PER_WRITE)
+            source_form = form
+        assert resampler
+        if gap_seconds:
+            yield from resampler.resample(_silence(frame, gap_seconds))
+            gap_seconds = 0.0
+        frame.pts = None
+        yield from resampler.resample(frame)
+        last = frame
+    if resampler:
+        if gap_seconds:
+            yield from resampler.resample(_silence(last, gap_seconds))
+        yield from resampler.resample(None)
+
+
+def _silence(like: Any, seconds: float) -> Any:
+    samples = max(1, round(min(seconds, limits.RECORDING_SECONDS) * like.sample_rate))
+    frame = av.AudioFrame(like.format.name, like.layout.name, samples)
+    frame.sample_rate, frame.time_base = like.sample_rate, like.time_base
+    for plane in frame.planes:
+        plane.update(bytes(plane.buffer_size))
+    return frame
+
+
+def decode(file: BinaryIO, name: str, output: IO[bytes], ignore_length: bool) -> Decoded:
+    """Writes all the samples of a file's first audio stream, whatever length it states.
 
     Args:
-        path: The audio file.
-        cleanup: Takes the files that must stay open for as long as the result is read.
+        file: Any audio or video file.
+        name: What a warning calls it.
+        output: Takes the samples.
+        ignore_length: For a WAV, take the rest of the file to be samples.
     """
-    unfilled_length_offset = check_length(path)
-    if unfilled_length_offset is not None:
-        wav = cleanup.enter_context(_OpenEndedWav(path, unfilled_length_offset))
-        return soundfile.SoundFile(wav)
-    try:
-        return soundfile.SoundFile(path)
-    except soundfile.LibsndfileError as error:
-        if not _ffmpeg_may_read(path):
-            raise UnusableAudio(f"unreadable: {error.error_string.rstrip('.')}") from error
-        return soundfile.SoundFile(_decode_with_ffmpeg(path, cleanup))
+    decoded, seconds = None, 0.0
+    with _audio_stream(file, ignore_length) as stream:
+        if len(stream.container.streams.audio) > 1:
+            log.warning("%s has several sound tracks, and only the first is read.", name)
+        for frame in _in_one_form(_frames_and_gaps(stream, name)):
+            decoded = Decoded(frame.sample_rate, len(frame.layout.channels))
+            seconds += frame.samples / frame.sample_rate
+            if seconds > limits.RECORDING_SECONDS:
+                raise UnusableAudio(f"it is over the limit of {limits.RECORDING_HOURS} hours")
+            output.write(
+                np.frombuffer(frame.planes[0], np.float32, frame.samples * decoded.channels).data
+            )
+    if decoded is None:
+        raise UnusableAudio("empty: it has no samples")
+    return decoded

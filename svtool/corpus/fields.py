@@ -7,6 +7,7 @@ from svtool.corpus.schema import Schema
 
 BYTE_ORDER_MARK = "\ufeff"  # joining files leaves one at the start of a line
 LINE_END = "\0"  # stands for a newline among fields; `read_chunks` refuses text that holds it
+QUOTED_CELL = re.compile(r'"([^"]|"")*"')
 QUOTED_OR_BARE_WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 
 
@@ -44,6 +45,14 @@ def _split_cells(line: str, separator: str) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def split_at_each_tab(line: str) -> list[str]:
+    """The cells of a row of a table, empty ones included. A sentence in one may have a lone quote."""
+    cells = [cell.strip() for cell in line.lstrip(BYTE_ORDER_MARK).split("\t")]
+    return [
+        cell[1:-1].replace('""', '"') if QUOTED_CELL.fullmatch(cell) else cell for cell in cells
+    ]
 
 
 def split_line(line: str, separator: str | None, schema: Schema | None = None) -> list[str]:
@@ -103,5 +112,5 @@ def split_plain_lines(text: str, separator: str | None, schema: Schema) -> list[
     if fields[width::stride].count(LINE_END) != line_count:
         return None
     columns = [fields[column::stride] for column in range(width)]
-    columns += [[""] * line_count for _ in schema.columns[width:]]
+    columns += [[""] * line_count for _ in schema.columns[width:] + schema.named_only]
     return columns

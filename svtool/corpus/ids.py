@@ -11,10 +11,12 @@ from svtool.arrays import Ints
 from svtool.errors import SvtoolError, examples
 from svtool.paths import PathLike
 
-AUDIO_SUFFIX = re.compile(
-    r"(?<=.)\.(wave?|flac|sph|nist|mp3|opus|og[ga]|m4a|mp4|aac|aiff?|au|caf|w64|rf64|wma|webm|amr)$",
-    re.IGNORECASE,
+AUDIO_EXTENSIONS = (
+    "3g2 3gp 3gpp aac ac3 aif aifc aiff amr ape asf au avi awb caf dss flac flv gsm m2ts m4a m4b "
+    "m4v mka mkv mov mp2 mp3 mp4 mpeg mpg mts nist oga ogg ogv opus pcm raw rf64 shn snd sph spx "
+    "w64 wav wave weba webm wma wmv wv"
 )
+AUDIO_SUFFIX = re.compile(rf"(?<=.)\.({'|'.join(AUDIO_EXTENSIONS.split())})$", re.IGNORECASE)
 MISSING = -1  # the position of an id that is not there
 
 PathParts = tuple[str, ...]
@@ -23,6 +25,11 @@ PathParts = tuple[str, ...]
 def without_audio_suffix(name: str) -> str:
     """The name less an ending such as `.wav` or `.FLAC`, if it has one."""
     return AUDIO_SUFFIX.sub("", name)
+
+
+def side_id(recording: str, side: str) -> str:
+    """The id of one side of a call."""
+    return f"{without_audio_suffix(recording)}-{side.upper()}"
 
 
 def _path_parts(name: str) -> PathParts:

@@ -1,8 +1,9 @@
 """Working out a text list's layout from its first lines: title, separator and header."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from string import digits
 
 from svtool.corpus.fields import split_line
 from svtool.corpus.schema import ALL_HEADINGS, HEADINGS, Schema
@@ -12,6 +13,9 @@ from svtool.paths import PathLike
 SEPARATORS = "\t;,"  # in the order in which they are tried
 MOST_TITLE_LINES = 5
 
+# Whether these fields, which could be a header, are a row all the same.
+RowTest = Callable[[Sequence[str]], bool]
+
 
 @dataclass(frozen=True)
 class Header:
@@ -19,16 +23,30 @@ class Header:
 
     Attributes:
         positions: Where each of the schema's columns stands in a row, or None if it is absent.
-        width: How many fields the header has.
+        names: The header's fields.
     """
 
     positions: list[int | None]
-    width: int
+    names: list[str]
 
     def follows(self, schema: Schema) -> bool:
         """Whether the rows below would read the same with no header."""
-        compared = len(self.positions) if schema.last == "many" else self.width
-        return self.positions[:compared] == list(range(compared))
+        if schema.last != "many":
+            return self.positions[: len(self.names)] == list(range(len(self.names))) and (
+                len(self.names) <= len(schema.columns)
+            )
+        in_order = self.positions[: len(schema.columns)] == list(range(len(schema.columns)))
+        # Where a list may have further columns, a header that names others says that it has them.
+        further = {_as_heading(name).rstrip(digits) for name in self.names[len(schema.columns) :]}
+        are_more_of_the_last = further <= {"", *HEADINGS[schema.columns[-1]].split()}
+        return in_order and (are_more_of_the_last or not schema.named_only)
+
+    @property
+    def unused(self) -> list[str]:
+        """The names of the columns that the schema has no use for."""
+        return [
+            name for place, name in enumerate(self.names) if name and place not in self.positions
+        ]
 
 
 @dataclass(frozen=True)
@@ -59,9 +77,10 @@ def _position_of(column: str, headings: list[str], taken: list[int | None]) -> i
 
 def _parse_header(line: str, separator: str | None, schema: Schema) -> Header | None:
     """The line as a header, or None if it does not name the required columns."""
-    headings = [_as_heading(field) for field in split_line(line, separator)]
+    names = split_line(line, separator)
+    headings = [_as_heading(name) for name in names]
     positions: list[int | None] = []
-    for column in schema.columns:
+    for column in schema.columns + schema.named_only:
         positions.append(_position_of(column, headings, taken=positions))
     if None in positions[: schema.required]:
         return None
@@ -69,7 +88,7 @@ def _parse_header(line: str, separator: str | None, schema: Schema) -> Header | 
     named_columns = len(positions) - positions.count(None)
     if named_columns < min(2, len(headings), len(schema.columns)):
         return None
-    return Header(positions, width=len(headings))
+    return Header(positions, names)
 
 
 def _all_fit(lines: Sequence[str], separator: str | None, schema: Schema) -> bool:
@@ -120,23 +139,34 @@ def _has_only_headings(line: str, separator: str | None, schema: Schema) -> bool
     return len(fields) > 1 and all(_as_heading(field) in ALL_HEADINGS for field in fields)
 
 
-def detect_layout(sample: Sequence[tuple[int, str]], schema: Schema, path: PathLike) -> Layout:
+def detect_layout(
+    sample: Sequence[tuple[int, str]], schema: Schema, path: PathLike, is_row: RowTest | None
+) -> Layout:
     """The layout of a list. A header that names the wrong columns is refused.
 
     Args:
         sample: The first lines that are not blank, each after its number. At least one.
         schema: The columns that the list should have.
         path: The list, for messages.
+        is_row: Has the last word on a first line that looks like a header.
     """
     lines = [line for _, line in sample]
     titles = _count_titles(lines, schema)
     separator = _find_separator(lines[titles:], schema)
     top_number, top_line = sample[titles]
     header = _parse_header(top_line, separator, schema)
+    has_only_headings = _has_only_headings(top_line, separator, schema)
+    if (
+        (header or has_only_headings)
+        and is_row
+        and not titles
+        and is_row(split_line(top_line, separator))
+    ):
+        return Layout(separator)
     if header:
         reordering = None if header.follows(schema) else header
         return Layout(separator, header_line=top_number, reordering=reordering)
-    if _has_only_headings(top_line, separator, schema):
+    if has_only_headings:
         raise SvtoolError(
             f"{path}, line {top_number}: the header does not name the columns `{schema}`."
         )

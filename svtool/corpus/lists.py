@@ -5,18 +5,21 @@ columns in another order, and white space, tabs, commas or semicolons between it
 """
 
 import csv
+import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from svtool import limits
-from svtool.corpus.fields import is_blank, split_line, split_plain_lines
-from svtool.corpus.layout import Layout, detect_layout
+from svtool.corpus.fields import is_blank, split_at_each_tab, split_line, split_plain_lines
+from svtool.corpus.layout import Layout, RowTest, detect_layout
 from svtool.corpus.schema import Schema
 from svtool.errors import SvtoolError
 from svtool.paths import PathLike
 from svtool.text import read_chunks
+
+log = logging.getLogger(__name__)
 
 SAMPLE_LINES = 50  # from which the layout is worked out
 QUOTED_LINE_CHARACTERS = 200  # of a bad line, in its error
@@ -36,10 +39,12 @@ class Chunk:
     Attributes:
         lines: Each row's line number.
         columns: For each of the schema's columns, each row's field. One that a row lacks is empty.
+        is_named: Whether a header said which column is which.
     """
 
     lines: Sequence[int]
     columns: Sequence[Sequence[str]]
+    is_named: bool
 
 
 def _numbered_lines(first_number: int, text: str) -> Iterator[tuple[int, str]]:
@@ -53,7 +58,9 @@ def _parse_row(line: str, layout: Layout, schema: Schema) -> list[str] | None:
     header = layout.reordering
     if header:
         cells = split_line(line, layout.separator)
-        if len(cells) > header.width and schema.last != "many":
+        if layout.separator == "\t" and 1 <= line.count("\t") < len(header.names):
+            cells = split_at_each_tab(line)
+        if len(cells) > len(header.names) and (schema.last != "many" or schema.named_only):
             return None
         fields = [
             "" if position is None or position >= len(cells) else cells[position]
@@ -68,19 +75,20 @@ def _parse_row(line: str, layout: Layout, schema: Schema) -> list[str] | None:
     if not all(fields[: schema.required]):
         return None
     width = len(schema.columns)
-    if schema.last == "many":
+    if schema.last == "many" and not header:
         fields = [*fields[: width - 1], MANY_JOINER.join(fields[width - 1 :])]
-    return fields + [""] * (width - len(fields))
+    return fields + [""] * (width + len(schema.named_only) - len(fields))
 
 
 def _parse_chunk(
     first_number: int, text: str, layout: Layout, schema: Schema, path: PathLike
 ) -> Chunk | None:
     """The rows in some whole lines of the list, or None if all those lines are blank."""
+    is_named = bool(layout.header_line)
     if not layout.reordering:
         columns = split_plain_lines(text, layout.separator, schema)
         if columns:
-            return Chunk(range(first_number, first_number + len(columns[0])), columns)
+            return Chunk(range(first_number, first_number + len(columns[0])), columns, is_named)
     numbers = []
     rows = []
     for number, line in _numbered_lines(first_number, text):
@@ -92,10 +100,10 @@ def _parse_chunk(
         rows.append(row)
     if not rows:
         return None
-    return Chunk(numbers, columns=list(zip(*rows, strict=True)))  # transposed
+    return Chunk(numbers, list(zip(*rows, strict=True)), is_named)  # transposed
 
 
-def _parse_chunks(path: PathLike, schema: Schema) -> Iterator[Chunk]:
+def _parse_chunks(path: PathLike, schema: Schema, is_row: RowTest | None) -> Iterator[Chunk]:
     longest_line = LONGEST_LINE_OF_MANY if schema.last == "many" else limits.LINE_CHARACTERS
     layout = None
     for first_number, text in read_chunks(path, longest_line):
@@ -103,7 +111,10 @@ def _parse_chunks(path: PathLike, schema: Schema) -> Iterator[Chunk]:
             sample = list(islice(_numbered_lines(first_number, text), SAMPLE_LINES))
             if not sample:
                 continue
-            layout = detect_layout(sample, schema, path)
+            layout = detect_layout(sample, schema, path, is_row)
+            if layout.reordering and layout.reordering.unused and schema is not IDS:
+                unused = ", ".join(layout.reordering.unused)
+                log.warning("These columns of %s are not used: %s.", path, unused)
             if layout.header_line:
                 lines_above_rows = layout.header_line - first_number + 1
                 text = text.split("\n", lines_above_rows)[-1]
@@ -113,10 +124,10 @@ def _parse_chunks(path: PathLike, schema: Schema) -> Iterator[Chunk]:
             yield chunk
 
 
-def read_columns(path: PathLike, schema: Schema) -> Iterator[Chunk]:
+def read_columns(path: PathLike, schema: Schema, is_row: RowTest | None = None) -> Iterator[Chunk]:
     """The list's rows, in chunks. A "many" column is one field, for `split_many` to take apart."""
     try:
-        yield from _parse_chunks(path, schema)
+        yield from _parse_chunks(path, schema, is_row)
     except csv.Error as error:
         raise SvtoolError(f"{path} cannot be read as a table: {error}.") from error
 
@@ -126,9 +137,11 @@ def split_many(field: str) -> list[str]:
     return [part for part in field.split(MANY_JOINER) if part]
 
 
-def read_rows(path: PathLike, schema: Schema) -> Iterator[NumberedRow]:
+def read_rows(
+    path: PathLike, schema: Schema, is_row: RowTest | None = None
+) -> Iterator[NumberedRow]:
     """Each row's line number, and its field for each of the schema's columns."""
-    for chunk in read_columns(path, schema):
+    for chunk in read_columns(path, schema, is_row):
         rows = zip(*chunk.columns, strict=True)  # transposed
         yield from zip(chunk.lines, rows, strict=True)
 
@@ -157,9 +170,13 @@ def read_map(path: PathLike, key: str, value: str) -> dict[str, str]:
     return {name: field for name, (_, (field,)) in rows.items()}
 
 
-def read_ids(path: PathLike) -> list[str]:
-    """The distinct first fields, in order, so that any Kaldi list serves as a list of ids."""
-    return list(dict.fromkeys(name for _, (name, _) in read_rows(path, IDS)))
+def read_ids(path: PathLike, known: Collection[str] = ()) -> list[str]:
+    """The distinct first fields, in order, so that any Kaldi list serves as a list of ids.
+
+    A first line that starts with one of the `known` ids is no header, whatever its words.
+    """
+    rows = read_rows(path, IDS, is_row=lambda fields: fields[0] in known)
+    return list(dict.fromkeys(name for _, (name, _) in rows))
 
 
 def number(text: str, path: PathLike, line: int) -> float:

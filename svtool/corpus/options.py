@@ -2,8 +2,30 @@
 
 from dataclasses import dataclass
 
+from svtool import limits
 from svtool.options import Options, input_file, option
 from svtool.paths import PathLike
+
+# libsndfile's subtype and byte order, by FFmpeg's name for a coding.
+RAW_CODINGS = {
+    "s16le": ("PCM_16", "LITTLE"),
+    "s16be": ("PCM_16", "BIG"),
+    "s24le": ("PCM_24", "LITTLE"),
+    "s32le": ("PCM_32", "LITTLE"),
+    "f32le": ("FLOAT", "LITTLE"),
+    "u8": ("PCM_U8", "FILE"),
+    "mulaw": ("ULAW", "FILE"),
+    "alaw": ("ALAW", "FILE"),
+}
+
+
+@dataclass(frozen=True)
+class RawFormat:
+    """What a header would say of bare samples."""
+
+    rate: int
+    coding: str
+    channels: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,11 +41,31 @@ class AudioOptions(Options):
     allow_commands: bool = option(
         False, "Run wav.scp entries that end in '|'. Only for lists that you trust.", recorded=False
     )
+    raw_rate: int | None = option(
+        None,
+        "Read files that have no header as bare samples at this rate.",
+        low=1000,
+        high=limits.SAMPLE_RATE,
+        metavar="HZ",
+    )
+    raw_coding: str = option("s16le", "Of those samples.", choices=RAW_CODINGS)
+    raw_channels: int = option(1, "Of those samples.", low=1, high=limits.CHANNELS)
+
+    @property
+    def raw(self) -> RawFormat | None:
+        """The form of files that have no header, if it was given."""
+        return (
+            RawFormat(self.raw_rate, self.raw_coding, self.raw_channels) if self.raw_rate else None
+        )
+
+    def check(self) -> None:
+        if not self.raw_rate:
+            self.refuse(["raw_coding", "raw_channels"], "there is no --raw-rate")
 
 
 @dataclass(frozen=True, kw_only=True)
 class CorpusSettings(Options):
-    """Options of the corpus preparers. Each reads those that apply to its corpus."""
+    """Options of the corpus preparers. `PREPARERS` says which each one reads."""
 
     pattern: str | None = option(
         None,
@@ -31,7 +73,8 @@ class CorpusSettings(Options):
         metavar="REGEX",
     )
     table: PathLike | None = input_file(
-        "Lines of `path speaker session`, in place of a pattern. For sre08: `segment-A tel|mic|itv`."
+        "In place of a pattern: lines of `path speaker session`, a manifest of Common Voice, "
+        "SpeechBrain or NeMo, or RTTM. For sre08: `segment-A tel|mic|itv`."
     )
     speakers: int | None = option(
         None, "Train on the first so many; 0 for all. Default: the paper's.", low=0
@@ -42,3 +85,7 @@ class CorpusSettings(Options):
     lists: PathLike | None = input_file(
         "The folder with the corpus's trial lists, if not ROOT.", "DIR"
     )
+
+    def check(self) -> None:
+        if self.table:
+            self.refuse(["pattern"], "--table lists the files")

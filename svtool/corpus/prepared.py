@@ -4,19 +4,19 @@ import io
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import soundfile
 
 from svtool.arrays import Floats
-from svtool.compute.progress import progress
 from svtool.corpus.audio import Audio
-from svtool.corpus.data import Utterance, speakers_of
+from svtool.corpus.data import LIST_NAMES, Utterance, speakers_of
 from svtool.corpus.lists import format_rows
-from svtool.corpus.trials import Trials, write_trials
-from svtool.corpus.writing import holds_bytes, write_data
+from svtool.corpus.trials import Trials, format_trials
+from svtool.corpus.writing import data_lists, require_no_audio_folder
 from svtool.errors import SvtoolError
-from svtool.output import write_bytes, write_text
+from svtool.output_folder import Content, write_folder
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +50,11 @@ def wrong_root(root: Path, corpus: str, layout: str) -> SvtoolError:
     return SvtoolError(f"{root} does not hold {corpus}. The layout expected is\n{layout}")
 
 
-def _write_wav(path: Path, source: SampleSource) -> Audio:
+def _encoded_wav(source: SampleSource) -> bytes:
     samples, rate = source()
     encoded = io.BytesIO()
     soundfile.write(encoded, samples, rate, format="WAV")
-    if not holds_bytes(path, encoded.getvalue()):
-        write_bytes(path, encoded.getvalue())
-    return Audio(str(path))
+    return encoded.getvalue()
 
 
 def _paper_note(corpus: Corpus, name: str) -> str:
@@ -65,20 +63,36 @@ def _paper_note(corpus: Corpus, name: str) -> str:
     return f" (the paper has {corpus.paper_counts[name]:,})"
 
 
-def write_corpus(corpus: Corpus, out: Path) -> None:
-    """Writes the corpus below `out`, and logs the size of each set and trial list."""
-    written_audio = {
-        name: _write_wav(out / "wav" / f"{name.lstrip('/')}.wav", source)
-        for name, source in progress(corpus.to_write.items(), "writing audio")
+def write_corpus(corpus: Corpus, out: Path, command: str) -> None:
+    """Writes the corpus below `out`, and logs the size of each set and trial list.
+
+    It takes the place of whatever the command of this name wrote there before.
+    """
+    wav_names = {name: f"wav/{name.lstrip('/')}.wav" for name in corpus.to_write}
+    files: dict[str, Content] = {
+        wav_names[name]: partial(_encoded_wav, source) for name, source in corpus.to_write.items()
     }
+
+    def with_audio(utterance: Utterance) -> Utterance:
+        if utterance.id not in wav_names:
+            return utterance
+        return replace(utterance, audio=Audio(str(out / wav_names[utterance.id])))
+
+    list_paths = []
     for name, utterances in corpus.sets.items():
         if utterances:
-            with_audio = [replace(u, audio=written_audio.get(u.id, u.audio)) for u in utterances]
-            write_data(out / name, with_audio)
+            require_no_audio_folder(out / name, command)
+            list_paths += [str(Path(name, list_name)) for list_name in LIST_NAMES]
+            for list_name, text in data_lists([with_audio(u) for u in utterances]).items():
+                files[str(Path(name, list_name))] = text
+    for name, rows in corpus.tables.items():
+        files[name] = format_rows(rows).encode()
+    for name, trials in corpus.trials.items():
+        files[name] = "".join(format_trials(trials)).encode()
+    write_folder(out, command, files, conflicting=list_paths)
+
+    for name, utterances in corpus.sets.items():
         sizes = f"{len(speakers_of(utterances))} speakers, {len(utterances):,} utterances"
         log.info("%s: %s%s", name, sizes, _paper_note(corpus, name))
-    for name, rows in corpus.tables.items():
-        write_text(out / name, format_rows(rows))
     for name, trials in corpus.trials.items():
-        write_trials(out / name, trials)
         log.info("%s: %s trials%s", name, f"{len(trials):,}", _paper_note(corpus, name))

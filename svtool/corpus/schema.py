@@ -8,9 +8,9 @@ HEADINGS = {
     "utterance": "utt utterance uttid utteranceid segment segmentid id key name file filename "
     "recording recordingid recoid wavid",
     "recording": "recording recordingid reco recoid rec recid wavid file",
-    "speaker": "spk speaker spkid speakerid person talker label voxceleb1id voxceleb2id",
-    "path": "path wav wavpath wavfile audio audiopath audiofile file filepath filename location",
-    "start": "start begin starttime begintime from",
+    "speaker": "spk speaker spkid speakerid clientid person talker label voxceleb1id voxceleb2id",
+    "path": "path wav wavpath wavfile audio audiopath audiofile audiofilepath file filepath filename location",
+    "start": "start begin starttime begintime from offset",
     "end": "end stop endtime to",
     "channel": "channel side",
     "gender": "gender sex",
@@ -41,11 +41,13 @@ class Schema:
         required: How many of the first columns every row must have.
         last: What the last column holds: one "field"; "text", which is the rest of the line with
             its spaces; or "many" fields.
+        named_only: Further columns, which a list has only if its header names them.
     """
 
     columns: tuple[str, ...]
     required: int
     last: Literal["field", "text", "many"] = "field"
+    named_only: tuple[str, ...] = ()
 
     def fits(self, count: int) -> bool:
         """Whether a row may have this many fields."""

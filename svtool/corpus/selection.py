@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from svtool.arrays import keyed_random
-from svtool.corpus.audio import duration
+from svtool.corpus.audio import exact_end
 from svtool.corpus.data import Utterance, ids_by_speaker
 from svtool.errors import SvtoolError
 from svtool.paths import PathLike
@@ -43,7 +43,7 @@ def draw_per_speaker(utterances: Sequence[Utterance], count: int, seed: int) -> 
 
 def _cut(utterance: Utterance, seconds: float) -> Utterance:
     audio = utterance.audio
-    if duration(audio) <= seconds:
+    if (exact_end(audio) or 0) - audio.start <= seconds:
         return utterance
     return replace(utterance, audio=replace(audio, end=audio.start + seconds))
 

@@ -55,6 +55,23 @@ def with_sessions(utterances: Sequence[Utterance], needed: int) -> list[Utteranc
     return [replace(u, session=u.id) for u in utterances]
 
 
+def with_sessions_for_trials(utterances: Sequence[Utterance]) -> list[Utterance]:
+    """The utterances with the sessions that `with_sessions` guesses, if those give any target.
+
+    If they give none, each file that has no listed session is one.
+    """
+    guessed = [replace(u, session=_guess_session(u)) for u in utterances]
+    if repeated_speakers(guessed):
+        return guessed
+    by_file = [replace(u, session=u.session or u.audio.location) for u in utterances]
+    if repeated_speakers(by_file):
+        log.warning(
+            "No speaker has two known sessions, so each file counts as one. If a speaker's files "
+            "are from one occasion, the error rates will be optimistic."
+        )
+    return by_file
+
+
 def are_single_sessions(utterances: Iterable[Utterance]) -> bool:
     """Whether `with_sessions` had to count each utterance as a session."""
     return all(utterance.session == utterance.id for utterance in utterances)

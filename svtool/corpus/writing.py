@@ -2,21 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 
-from svtool.corpus.audio import Audio
-from svtool.corpus.data import END_OF_RECORDING, LIST_NAMES, Utterance, ids_by_speaker
+from svtool.corpus.audio import Audio, exact_end
+from svtool.corpus.data import END_OF_RECORDING, LIST_NAMES, Utterance, audio_files, ids_by_speaker
 from svtool.corpus.lists import format_rows, quoted
 from svtool.errors import SvtoolError
-from svtool.output import writing_text
+from svtool.output import in_the_way, is_forced
+from svtool.output_folder import made_by, write_folder
 from svtool.paths import PathLike
-
-
-def holds_bytes(path: Path, content: bytes) -> bool:
-    """Whether the file has this content. Writing it again would make later stages look stale."""
-    return path.is_file() and path.read_bytes() == content
 
 
 def _wav_scp_entry(audio: Audio) -> str:
@@ -42,8 +37,8 @@ def _audio_lists(utterances: Sequence[Utterance]) -> dict[str, str]:
         audio = utterance.audio
         # A recording takes the id of its first utterance, which no other recording can have.
         recording_id = recording_ids.setdefault(_wav_scp_entry(audio), utterance.id)
-        end = END_OF_RECORDING if audio.end is None else audio.end
-        row = [utterance.id, recording_id, audio.start, end]
+        # Kaldi's validate_data_dir.sh takes no end of -1, so that is only for an unknown length.
+        row = [utterance.id, recording_id, audio.start, exact_end(audio) or END_OF_RECORDING]
         if isinstance(audio.channel, int):
             row.append(audio.channel)
         segments.append(row)
@@ -70,28 +65,30 @@ def _label_lists(utterances: Sequence[Utterance]) -> dict[str, str]:
     }
 
 
-def write_data(path: PathLike, utterances: Sequence[Utterance]) -> None:
-    """Writes a data directory, in order of id and with absolute paths.
-
-    No list takes its name until all are written. A list that would not change is left alone, and
-    one that these utterances do not need is removed.
-    """
-    if not utterances:
-        raise SvtoolError(f"No utterance is left for {path}.")
+def data_lists(utterances: Sequence[Utterance]) -> dict[str, bytes]:
+    """The files of a data directory, by name: in order of id, and with absolute paths."""
     ordered = sorted(utterances, key=lambda utterance: utterance.id)
     for first, second in pairwise(ordered):
         if first.id == second.id:
             raise SvtoolError(
                 f"{first.audio.location} and {second.audio.location} would both be {first.id}."
             )
-    folder = Path(path)
     texts = _audio_lists(ordered) | _label_lists(ordered)
-    with ExitStack() as renames:
-        for name, text in texts.items():
-            if text and not holds_bytes(folder / name, text.encode()):
-                file = renames.enter_context(writing_text(folder / name))
-                file.write(text)
-                file.flush()  # so that a full disk fails before any list is renamed
-    for name in LIST_NAMES:
-        if not texts.get(name):
-            (folder / name).unlink(missing_ok=True)
+    return {name: text.encode() for name, text in texts.items() if text}
+
+
+def require_no_audio_folder(path: PathLike, command: str) -> None:
+    """Refuses to write lists in a user's folder of recordings, which they would hide."""
+    folder = Path(path)
+    if not folder.is_dir() or (folder / "wav.scp").exists() or made_by(folder, command):
+        return
+    if not is_forced() and any(audio_files(folder)):
+        raise in_the_way(path, "is a folder of recordings, which lists in it would hide")
+
+
+def write_data(path: PathLike, command: str, utterances: Sequence[Utterance]) -> None:
+    """Writes a data directory, in place of any that the command of this name wrote there."""
+    if not utterances:
+        raise SvtoolError(f"No utterance is left for {path}.")
+    require_no_audio_folder(path, command)
+    write_folder(path, command, data_lists(utterances), conflicting=LIST_NAMES)

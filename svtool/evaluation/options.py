@@ -100,6 +100,10 @@ class Bootstrap(Seeded):
 
     bootstrap: int = bootstrap_option(1000)
 
+    def check_effects(self) -> None:
+        if not self.bootstrap:
+            self.refuse(["seed"], "there is no --bootstrap")
+
 
 @dataclass(frozen=True, kw_only=True)
 class DetectionOptions(Costs, Bootstrap):

@@ -24,8 +24,8 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")  # a dollar would start mathematics
 
 
-def encoded(figure: Figure, file_format: str) -> bytes:
+def encoded(figure: Figure, file_format: str, creator: str = "svtool") -> bytes:
     """The figure as the bytes of a file. `file_format` is `png`, `pdf` or `svg`."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=file_format, dpi=DOTS_PER_INCH)
+    figure.savefig(buffer, format=file_format, dpi=DOTS_PER_INCH, metadata={"Creator": creator})
     return buffer.getvalue()

@@ -74,7 +74,8 @@ def _timing_figure(timings_by_kind: dict[str, dict[int, Timing]]) -> Figure:
             sizes = sorted(by_components)
             values = [measure(by_components[size]) for size in sizes]
             if any(values):  # a logarithmic axis cannot show the supervector's zero training time
-                axes.loglog(sizes, values, color=f"C{index}", marker=MARKERS[index], label=kind)
+                marker = MARKERS[index % len(MARKERS)]
+                axes.loglog(sizes, values, color=f"C{index}", marker=marker, label=kind)
         ticks = sorted({size for sizes in timings_by_kind.values() for size in sizes})
         axes.set_xticks(ticks, [str(tick) for tick in ticks])
         axes.minorticks_off()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svtool.arrays import Flags, Floats
+from svtool.arrays import Flags, Floats, offsets_of
 from svtool.frontend.options import FrontendOptions
 
 NATS_PER_DB = np.log(10) / 10
@@ -31,7 +31,15 @@ class KaldiEnergy(EveryFrame):
 
     def voiced(self, log_energies: Floats) -> Flags:
         options, mean = self.options, log_energies.mean(dtype=np.float64)
-        return log_energies > options.vad_energy_threshold + options.vad_energy_mean_scale * mean
+        passes = log_energies > options.vad_energy_threshold + options.vad_energy_mean_scale * mean
+        context = options.vad_frames_context
+        if not context:
+            return passes
+        frames, passed_before = np.arange(len(passes)), offsets_of(passes)
+        starts, stops = (frames - context).clip(0), (frames + context + 1).clip(max=len(passes))
+        # In float32, as Kaldi does: three of five must meet a threshold of 0.6.
+        needed = (stops - starts).astype(np.float32) * np.float32(options.vad_proportion_threshold)
+        return passed_before[stops] - passed_before[starts] >= needed
 
 
 class RelativeEnergy(EveryFrame):

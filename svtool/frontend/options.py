@@ -1,6 +1,7 @@
 """Options of the front end. Names are Kaldi's where they mean the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 from svtool import limits
 from svtool.errors import SvtoolError
@@ -17,6 +18,29 @@ SPEECH_DETECTORS = {
     "kaldi": "svtool.frontend.energy_detectors:KaldiEnergy",
     "speech": "svtool.frontend.speech:TrainedDetector",
     "none": "svtool.frontend.energy_detectors:EveryFrame",
+}
+DETECTORS_OWN_OPTIONS = {
+    "relative": (
+        "vad_range",
+        "vad_loud_quantile",
+        "vad_loud_seconds",
+        "vad_noise_quantile",
+        "vad_noise_margin",
+        "vad_least_range",
+    ),
+    "kaldi": (
+        "vad_energy_threshold",
+        "vad_energy_mean_scale",
+        "vad_frames_context",
+        "vad_proportion_threshold",
+    ),
+    "speech": (
+        "speech_threshold",
+        "speech_release",
+        "speech_least_pause",
+        "speech_least_span",
+        "speech_margin",
+    ),
 }
 
 
@@ -114,9 +138,25 @@ class DetectorOptions(SpeechSettings):
     vad_least_range: float = option(10.0, "Noise narrows the range to no less, in dB.", low=0)
     vad_energy_threshold: float = option(5.5, "Constant term of Kaldi's log-energy threshold.")
     vad_energy_mean_scale: float = option(0.5, "Weight of the mean log energy in it.", low=0)
+    vad_frames_context: int = option(0, "Frames on each side that vote with it.", low=0, high=1000)
+    vad_proportion_threshold: float = option(
+        0.6, "The share of those that must pass the threshold.", low=1e-9, high=1
+    )
     silent_power: float = option(
         0.5, "A frame with less power, in 16-bit steps squared, is silent.", low=1e-9
     )
+
+    @classmethod
+    def of_given(cls, given: dict[str, Any]) -> Self:
+        """Kaldi's vad.conf names no detector, so its options choose Kaldi's."""
+        if "vad" not in given and given.keys() & DETECTORS_OWN_OPTIONS["kaldi"]:
+            given = given | {"vad": "kaldi"}
+        return super().of_given(given)
+
+    def check_effects(self) -> None:
+        for detector, names in DETECTORS_OWN_OPTIONS.items():
+            if self.vad != detector:
+                self.refuse(names, f"it is for --vad {detector}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +177,12 @@ class NormalisationOptions(Options):
     def check(self) -> None:
         if self.norm_vars and self.cmn not in ("utterance", "sliding"):
             raise SvtoolError(f"--norm-vars needs --cmn utterance or sliding, not {self.cmn}.")
+
+    def check_effects(self) -> None:
+        if self.cmn not in ("sliding", "warp"):
+            self.refuse(["cmn_window"], "it is for --cmn sliding or warp")
+        if not self.delta_order:
+            self.refuse(["delta_window"], "there are no derivatives")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,6 +214,26 @@ class FrontendOptions(BandOptions, CepstraOptions, DetectorOptions, Normalisatio
                 f"--num-ceps {self.num_ceps} needs as many bands; raise --num-mel-bins "
                 f"({self.num_mel_bins}) or lower --num-ceps."
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class KaldiOnlyOptions(Options):
+    """Options that Kaldi's files have. Each is read if it asks for what svtool always does."""
+
+    dither: float = option(0.0, "Kaldi's. Only 0.", recorded=False)
+    energy_floor: float = option(0.0, "Kaldi's. Only 0.", recorded=False)
+    raw_energy: bool = option(True, "Kaldi's. Only true.", recorded=False)
+    htk_compat: bool = option(False, "Kaldi's. Only false.", recorded=False)
+    round_to_power_of_two: bool = option(True, "Kaldi's. Only true.", recorded=False)
+    allow_downsample: bool = option(True, "Kaldi's. Only true.", recorded=False)
+    allow_upsample: bool = option(True, "Kaldi's. Only true.", recorded=False)
+
+    def check(self) -> None:
+        for spec in fields(KaldiOnlyOptions):
+            if getattr(self, spec.name) != spec.default:
+                raise SvtoolError(
+                    f"svtool has only {flag_name(spec.name)}={str(spec.default).lower()}. Leave it out."
+                )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,6 +38,10 @@ class Subspace:
     loadings: Floats
     variances: Floats
 
+    def __post_init__(self) -> None:
+        # Other programs write models too, and the kernels take only float32.
+        object.__setattr__(self, "loadings", self.loadings.astype(np.float32, copy=False))
+
     @property
     def rank(self) -> int:
         """The dimension of z."""

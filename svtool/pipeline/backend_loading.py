@@ -55,8 +55,10 @@ def load_back_end(path: PathLike, options: ScoringOptions) -> BackEnd:
         return _gmm_ubm_back_end(ModelFile(path, header, model), options)
     _refuse_relevance(options)
     if isinstance(model, Jfa):
+        _refuse_audio_options(options)
         jfa_file = ModelFile(path, header, model)
         return LoadedBackEnd(jfa_file, model, partial(statistics_input, jfa_file), options)
+    options.refuse(["prune"], "a system holds its own settings")
     system_file = ModelFile(path, header, model)
     for caveat in caveats_of(header):
         log.warning(caveat)
@@ -68,6 +70,7 @@ def load_back_end(path: PathLike, options: ScoringOptions) -> BackEnd:
         options,
         least_speech=model.listening.least_speech,
         unbounded=model.unbounded(),
+        familiar=model.familiar,
     )
 
 
@@ -81,6 +84,8 @@ def plain_cosine(vectors: PathLike, options: ScoringOptions) -> BackEnd:
 
 def _vector_back_end(model_file: ModelFile[VectorScorer], options: ScoringOptions) -> BackEnd:
     _refuse_relevance(options)
+    _refuse_audio_options(options)
+    options.refuse(["prune"], "vectors are aligned already")
     model = model_file.model
     open_vectors = partial(vector_input, model_file)
     if isinstance(model, Svm):
@@ -101,8 +106,13 @@ def _stored_speakers(svm: Svm) -> Models[StoredSpeakers] | None:
 def _gmm_ubm_back_end(ubm_file: "ModelFile[Gmm | Relevance]", options: ScoringOptions) -> BackEnd:
     from svtool.models.gmm_ubm import GmmUbm
 
+    _refuse_audio_options(options)
     scorer = GmmUbm(ubm_file.model, options.part(MapSettings), options.prune)
     return LoadedBackEnd(ubm_file, scorer, partial(frame_input, ubm_file), options)
+
+
+def _refuse_audio_options(options: ScoringOptions) -> None:
+    options.refuse_audio_options("this back end reads no audio")
 
 
 def _refuse_relevance(options: ScoringOptions) -> None:

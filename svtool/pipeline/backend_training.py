@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svtool.archives.heard import with_heard
 from svtool.archives.model_kinds import VECTOR_BACK_END
 from svtool.archives.models import load_model, require_vectors_of, save_model
 from svtool.archives.reader import Archive
@@ -95,4 +96,6 @@ class TrainingSet:
         """Saves a back end, with the lineage and the dimension of the vectors that it takes."""
         header = self.archive.header.derive("", self.options.record())  # saving sets the kind
         header.details["dimension"] = self.archive.shapes["vectors"][0]
+        if self.data.labels.any():  # a back end that used the speakers' labels fits those speakers
+            header = with_heard(header, self.archive.utterances)
         save_model(path, model, header)

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
-from svtool.archives.hdf5 import Header
+from svtool.archives.header import Header
 from svtool.archives.reader import open_archive
 from svtool.archives.writer import ArchiveWriter, writing_archive
 from svtool.arrays import keyed_random
@@ -34,7 +33,7 @@ from svtool.pipeline.extraction import (
 from svtool.pipeline.members import MemberTraining
 from svtool.pipeline.options import DeviceTraining, SystemTraining
 from svtool.pipeline.training_data import TrainingData, in_pieces
-from svtool.pipeline.workspace import Workspace
+from svtool.pipeline.workspace import Workspace, is_kept
 from svtool.system import holdout
 from svtool.system.analysis import Analysis, Frontends
 from svtool.system.branch import Branch
@@ -161,7 +160,7 @@ class BranchTrainer:
         plans = self.band.members
         folders = [self.workspace.folder / f"member-{index}" for index in range(len(plans))]
         run = self.options.part(DeviceTraining, subset=None)
-        if not all(map(Path.exists, map(member_training.aligner_path, plans, folders))):
+        if not all(map(is_kept, map(member_training.aligner_path, plans, folders))):
             log.info("  Training a UBM for each member: %s", ", ".join(plan.name for plan in plans))
             self._write_sample_of_features()
             for index, (plan, folder) in enumerate(zip(plans, folders, strict=True)):

@@ -15,6 +15,7 @@ from svtool.corpus.ids import require_ids
 from svtool.corpus.trials import Trials, scores_of
 from svtool.errors import SvtoolError
 from svtool.paths import PathLike
+from svtool.pipeline import flattery
 from svtool.pipeline.options import DurationOptions
 
 DURATIONS = lists.Schema(("utterance", "duration"), 2)
@@ -28,11 +29,13 @@ class SystemScores:
         trials: The trials.
         scores: (trials, systems).
         backends: The fingerprint of each system's back end, or "" if its file records none.
+        marks: Those of `flattery` that any of the files has.
     """
 
     trials: Trials
     scores: Floats
     backends: list[str]
+    marks: dict[str, bool]
 
     @classmethod
     def read(
@@ -47,14 +50,16 @@ class SystemScores:
         """
         columns = []
         backends = []
+        marks: dict[str, bool] = {}
         for path in paths:
             header, scored_trials, scores = read_scores(path)
             if trials is None:
                 trials = scored_trials
             columns.append(scores_of(trials, named_in, scored_trials, scores, path))
             backends.append(header.lineage.get("backend", ""))
+            marks |= flattery.marks_in(header)
         assert trials is not None
-        return cls(trials, np.column_stack(columns), backends)
+        return cls(trials, np.column_stack(columns), backends, marks)
 
 
 def side_information(trials: Trials, named_in: PathLike, options: DurationOptions) -> Floats:

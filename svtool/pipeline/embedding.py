@@ -4,9 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from svtool.archives.models import load_model
 from svtool.archives.utterances import UtteranceRow, Utterances
 from svtool.archives.writer import writing_archive
+from svtool.arrays import Ints
 from svtool.corpus.data import Utterance
 from svtool.corpus.signal import Signal
 from svtool.embedders.files import open_embedder
@@ -17,7 +20,7 @@ from svtool.paths import PathLike
 from svtool.pipeline.audio_reader import AudioReader, in_batches
 from svtool.pipeline.extraction import feature_analyser, features_of, table_of
 from svtool.pipeline.options import AudioExtracting, AudioReading
-from svtool.pipeline.recordings import chosen_utterances, shard_of_utterances
+from svtool.pipeline.recordings import chosen_utterances, recording_hasher, shard_of_utterances
 from svtool.system.embeddings import Embeddings
 from svtool.system.listener import Heard, lack_of_speech
 from svtool.system.model import SYSTEM, System
@@ -35,10 +38,15 @@ def batch_bytes(options: AudioReading) -> float:
 
 @dataclass(frozen=True)
 class EmbeddedData:
-    """The usable utterances of some data with their embeddings, and why the others were skipped."""
+    """The usable utterances of some data with their embeddings, and why the others were skipped.
+
+    Attributes:
+        recordings: The `recording_hash` of each.
+    """
 
     table: Utterances
     embeddings: Embeddings
+    recordings: Ints
     skipped: dict[str, str]
 
 
@@ -46,6 +54,7 @@ class EmbeddedData:
 class _HeardUtterance:
     row: UtteranceRow
     heard: Heard
+    recording: int
 
     @property
     def nbytes(self) -> int:
@@ -60,21 +69,21 @@ def _embedded_batches(
     utterances: Sequence[Utterance],
     size: float,
     speech_needed: bool,
-) -> Iterator[tuple[Utterances, Embeddings]]:
-    listener = system.listener
+) -> Iterator[tuple[Utterances, Embeddings, Ints]]:
+    listener, hash_of = system.listener, recording_hasher()
 
     def hear(utterance: Utterance, signal: Signal) -> list[_HeardUtterance]:
         heard = listener.hear(signal)
         if speech_needed and not heard.has_speech:
             raise UnusableAudio(lack_of_speech(heard.speech_seconds, system.listening))
         name, speaker = utterance.id, utterance.speaker
-        return [
-            _HeardUtterance(UtteranceRow(name, speaker, heard.speech_seconds, name, speaker), heard)
-        ]
+        row = UtteranceRow(name, speaker, heard.speech_seconds, name, speaker)
+        return [_HeardUtterance(row, heard, hash_of(utterance))]
 
     for batch in in_batches(reader.map(hear, utterances, "embedding"), size):
         table = Utterances.of_rows([item.row for item in batch])
-        yield table, system.embed([item.heard for item in batch])
+        recordings = np.array([item.recording for item in batch], np.uint64)
+        yield table, system.embed([item.heard for item in batch]), recordings
 
 
 def embed_utterances(
@@ -94,10 +103,11 @@ def embed_utterances(
         _embedded_batches(system, reader, utterances, batch_bytes(options), speech_needed)
     )
     reader.report_rates()
-    table = Utterances.join([table for table, _ in batches])
-    embeddings = Embeddings.join([embeddings for _, embeddings in batches])
+    table = Utterances.join([table for table, _, _ in batches])
+    embeddings = Embeddings.join([embeddings for _, embeddings, _ in batches])
+    recordings = np.concatenate([recordings for _, _, recordings in batches])
     system.require_branch_for(table.ids[system.is_narrow(embeddings)].tolist())
-    return EmbeddedData(table, embeddings, reader.skipped)
+    return EmbeddedData(table, embeddings, recordings, reader.skipped)
 
 
 def write_system_vectors(
@@ -113,10 +123,10 @@ def write_system_vectors(
     without_speech: list[str] = []
     with writing_archive(output, header) as writer:
         size = batch_bytes(options)
-        for table, embeddings in _embedded_batches(
+        for table, embeddings, recordings in _embedded_batches(
             model, reader, utterances, size, speech_needed=False
         ):
-            append_embeddings(writer, table, embeddings)
+            append_embeddings(writer, table, embeddings, recordings=recordings)
             without_speech += table.ids[~model.has_speech(embeddings)].tolist()
         reader.finish(writer)
     if without_speech:

@@ -4,6 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from svtool.archives.utterances import UtteranceRow, Utterances
 from svtool.errors import SvtoolError, examples
 from svtool.paths import PathLike
@@ -33,9 +35,11 @@ def recordings_to_enrol(
                 f"{source} gives no speaker for {examples(unlabelled)}. Name one with --speaker."
             )
         heard = embed_utterances(recogniser.system, utterances, source, options)
-        return Gallery(heard.table, heard.embeddings)
+        without_ids = replace(heard.table, ids=np.full(len(heard.table), "", object))
+        return Gallery(without_ids, heard.embeddings)
     if not speaker:
         raise SvtoolError(f"Say whose {source} is, with --speaker NAME.")
+    options.refuse(["subset", "raw_rate", "max_skipped"], f"{source} is no data directory")
     embeddings, (facts,) = recogniser.hear([source], options.channel)
     row = UtteranceRow("", speaker, facts.speech_seconds, os.fspath(source), speaker)
     return Gallery(Utterances.of_rows([row]), embeddings)

@@ -1,20 +1,24 @@
 """The key of a verification test, and the metrics of a score file against it."""
 
 import logging
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from svtool.archives.header import Header
 from svtool.archives.scores import read_scores
 from svtool.arrays import Flags, Floats
-from svtool.corpus.trials import Trials, distinct_rows, read_trials, scores_of
+from svtool.corpus.trial_lists import read_trials
+from svtool.corpus.trials import Trials, distinct_rows, scores_of
 from svtool.evaluation.bootstrap import TrialSpeakers, detection_replicates, linked_speakers
 from svtool.evaluation.detection import Roc
 from svtool.evaluation.options import DetectionOptions
 from svtool.evaluation.significance import Estimate, interval
 from svtool.paths import PathLike
+from svtool.pipeline import flattery
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +38,16 @@ class Key:
     targets: Flags
 
     @classmethod
-    def read(cls, path: PathLike) -> "Key":
-        """Reads a labelled trial list. A repeated trial is kept once, with a warning."""
-        trials = read_trials(path, labelled=True)
+    def read(cls, path: PathLike, scores: PathLike) -> "Key":
+        """Reads the labelled trials of a score file. A repeated trial is kept once, with a warning."""
+
+        def scored_ids() -> list[str]:
+            if not os.path.isfile(scores):  # a pipe can be read only once
+                return []
+            scored = read_scores(scores).trials
+            return [*scored.enrol_ids, *scored.test_ids]
+
+        trials = read_trials(path, labelled=True, known_ids=scored_ids)
         assert trials.targets is not None
         rows = distinct_rows(trials, trials.targets, path, "label")
         key = cls(path, trials[rows], trials.targets[rows])
@@ -47,8 +58,15 @@ class Key:
 
     def scores(self, path: PathLike) -> Floats:
         """Reads each trial's score from a score file, by its ids: (trials,)."""
-        _, scored_trials, scores = read_scores(path)
-        return scores_of(self.trials, self.path, scored_trials, scores, path)
+        header, scores = self.header_and_scores(path)
+        for warning in flattery.warnings_of(flattery.marks_in(header)):
+            log.warning("%s: %s", path, warning)
+        return scores
+
+    def header_and_scores(self, path: PathLike) -> tuple[Header, Floats]:
+        """The same, with the file's header, for a caller that reports its marks itself."""
+        header, scored_trials, scores = read_scores(path)
+        return header, scores_of(self.trials, self.path, scored_trials, scores, path)
 
     @cached_property
     def speakers(self) -> TrialSpeakers:

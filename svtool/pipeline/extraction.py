@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svtool.archives.fingerprints import frontend_fingerprint
-from svtool.archives.hdf5 import Header
+from svtool.archives.header import Header
 from svtool.archives.utterances import UtteranceRow, Utterances
 from svtool.archives.writer import ArchiveWriter
 from svtool.arrays import Floats

@@ -1,29 +1,30 @@
-"""Putting a folder of parts in an output's place, and clearing it away again."""
+"""A recipe's output that is one file when made here, and a folder of parts when made on a cluster."""
 
 import shutil
 from pathlib import Path
 
-from svtool.archives.reader import open_archive
-from svtool.errors import SvtoolError
+from svtool.output import in_the_way, is_forced, require_replaceable
+from svtool.pipeline.outputs import output_kind
 from svtool.pipeline.running import holds_only_parts
+from svtool.pipeline.stamps import Stamp
 
 
-def remove_parts(path: Path) -> None:
-    """Clears the way for an output, if a folder of parts has its name."""
-    if holds_only_parts(path):
-        shutil.rmtree(path)
+def require_replaceable_whole(stamp: Stamp, makes: str) -> None:
+    """Refuses a step whose output's place holds anything but an earlier one, in either form."""
+    if not holds_only_parts(stamp.output):
+        require_replaceable(stamp.output, output_kind(makes))
+    elif not stamp.made_folder and not is_forced():
+        raise in_the_way(stamp.output, "is a folder of files that this recipe did not make")
 
 
-def publish_parts(folder: Path, output: Path) -> None:
-    """Gives a folder of parts the output's name, once they are known to make a whole.
+def put_in_place(new: Path, output: Path) -> None:
+    """Gives a file or a folder of parts the name of an output that may be replaced.
 
-    An earlier output is moved into a folder `replaced` beside `folder`, for the caller to remove.
+    The earlier output is removed last, from the folder that held `new`.
     """
-    open_archive(folder)  # refuses a missing, repeated or foreign part
+    replaced = new.with_name("replaced")
+    replaced.mkdir(exist_ok=True)
     if output.exists():
-        if output.is_dir() and not holds_only_parts(output):
-            raise SvtoolError(f"Cannot write {output}: it is a folder with other files in it.")
-        replaced = folder.with_name("replaced")
-        replaced.mkdir()
         output.rename(replaced / output.name)
-    folder.rename(output)
+    new.rename(output)
+    shutil.rmtree(replaced)

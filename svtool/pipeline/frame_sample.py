@@ -14,6 +14,7 @@ from svtool.compute.sums import Sums
 from svtool.errors import SvtoolError
 from svtool.models.alignment import FrameBlock
 from svtool.models.options import FrameSampling
+from svtool.output import INTERNAL
 from svtool.pipeline.workspace import Workspace
 
 PIECE_BYTES = 1 << 25  # fixed, so that the sample does not depend on --memory
@@ -87,7 +88,7 @@ def _write_piece(archive: Archive, share: float, rng: np.random.Generator, path:
 
     if not np.isfinite(sample).all():
         raise SvtoolError(f"{archive.path} has features that are not finite. Make it again.")
-    with hdf5.writing(path, durable=False) as writer:
+    with hdf5.writing(path, INTERNAL, durable=False) as writer:
         writer.file["frames"] = sample
     return Sums(frames=np.array(float(count)))
 

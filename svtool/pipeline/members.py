@@ -13,7 +13,7 @@ from typing import Protocol
 
 import numpy as np
 
-from svtool.archives.hdf5 import Header
+from svtool.archives.header import Header
 from svtool.archives.heard import may_have_heard
 from svtool.archives.model_kinds import TVM, UBM
 from svtool.archives.models import ModelFile, load_model, save_model
@@ -37,13 +37,14 @@ from svtool.models.gmm import Gmm
 from svtool.models.kinds import KINDS, kind_name
 from svtool.models.options import MfaSettings, TvmSettings
 from svtool.models.tvm import Tvm
-from svtool.output import write_text
+from svtool.output import INTERNAL, write_text
 from svtool.paths import PathLike
 from svtool.pipeline.mfa_training import write_mfa
 from svtool.pipeline.options import DeviceTraining, Extracting
 from svtool.pipeline.tvm_training import write_tvm
 from svtool.pipeline.ubm_training import write_ubm
 from svtool.pipeline.vectors import write_vectors
+from svtool.pipeline.workspace import is_kept
 from svtool.system.fitting import Embedded
 from svtool.system.plan import MemberPlan
 
@@ -133,9 +134,13 @@ class TvmMember:
         tvm = self.folder / f"tvm-{name}.h5"
         if self.final and name == FINAL:
             tvm = self.final
-        if not tvm.exists():
+        if tvm != self.final and not is_kept(tvm):
             subset = summary.with_suffix(".subset")
-            write_text(subset, lists.format_rows(open_archive(summary).utterances.ids[rows, None]))
+            write_text(
+                subset,
+                INTERNAL,
+                lists.format_rows(open_archive(summary).utterances.ids[rows, None]),
+            )
             write_tvm(
                 self.ubm.path,
                 summary,

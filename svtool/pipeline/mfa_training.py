@@ -1,6 +1,6 @@
 """Training a mixture of factor analysers (MFA), from a features archive to a model file."""
 
-from svtool.archives.hdf5 import require_same_lineage
+from svtool.archives.header import require_same_lineage
 from svtool.archives.model_kinds import MFA, UBM
 from svtool.archives.models import ModelFile, load_model, model_fingerprint, save_model
 from svtool.compute.em import Iteration, run_em

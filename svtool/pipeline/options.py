@@ -7,12 +7,12 @@ from svtool.compute.options import CPU, ClusterOptions, DeviceOptions, Resources
 from svtool.corpus.options import AudioOptions
 from svtool.errors import SvtoolError
 from svtool.models.options import MapSettings, Pruning
-from svtool.options import Options, Seeded, input_file, option
+from svtool.options import Options, Replacing, Seeded, input_file, option
 from svtool.paths import PathLike
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(Resources):
+class Reading(Resources, Replacing):
     """Of the commands that read an archive or a data directory."""
 
     subset: PathLike | None = input_file("Use only the utterances that this list names.", "LIST")
@@ -64,6 +64,12 @@ class AudioReading(AudioOptions, Reading):
     max_skipped: float = option(
         0.05, "Fail if more than this fraction is unusable.", low=0, high=1, recorded=False
     )
+
+    def refuse_audio_options(self, reason: str) -> None:
+        """Refuses those of these options that matter only where audio is read."""
+        # A recipe passes --allow-commands to every step, and a permission need not be used.
+        names = [name for name in self.part(AudioOptions).changed() if name != "allow_commands"]
+        self.refuse([*names, "max_skipped"], reason)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,12 +140,48 @@ class ScoringOptions(MapSettings, Pruning, AudioReading):
         if self.norm and not enough:
             raise SvtoolError(f"--norm {self.norm} needs --cohort.")
 
+    def check_effects(self) -> None:
+        if self.norm != "as":
+            self.refuse(["cohort_top"], "it is for --norm as")
+        if self.norm in ("z", "t"):
+            self.refuse(
+                ["t_cohort" if self.norm == "z" else "z_cohort"], f"the norm is {self.norm}"
+            )
+        if self.cohort and self.cohort not in self.cohorts:
+            self.refuse(["cohort"], "--z-cohort and --t-cohort take its place")
+
 
 @dataclass(frozen=True, kw_only=True)
-class DurationOptions(Options):
+class Importing(Options):
+    """Of `convert`: what another toolkit's file does not say."""
+
+    utt2spk: PathLike | None = input_file("Speakers of the imported utterances.")
+    ids: PathLike | None = input_file("A line for each row of an imported NumPy matrix.")
+    name: str = option(
+        "", "Of what made the imported data. Files with different names are not mixed."
+    )
+    like: PathLike | None = input_file(
+        "The data are of the same extractor or front end as this archive or model of ours.",
+        "FILE.h5",
+    )
+    frame_shift: float = option(10.0, "Of imported features, in ms.", low=1e-3)
+    mean: PathLike | None = input_file("Of Kaldi's PLDA. Default: a mean.vec beside it.")
+    transform: PathLike | None = input_file("Of Kaldi's PLDA. Default: a transform.mat beside it.")
+
+    def check(self) -> None:
+        if self.like:
+            self.refuse(["name"], "--like says what made the data")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DurationOptions(Replacing):
     """Of training and applying a calibration that follows the durations."""
 
     durations: tuple[PathLike, ...] = input_file(
         "Side information: an archive, or lines of `id seconds`; may be repeated.", default=()
     )
     enrol_map: PathLike | None = input_file("Gives each model the duration of its utterances.")
+
+    def check_effects(self) -> None:
+        if not self.durations:
+            self.refuse(["enrol_map"], "there are no --durations")

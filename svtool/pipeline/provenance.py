@@ -4,8 +4,40 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from svtool.archives.hdf5 import Header
+from svtool.archives.fingerprints import extractor_fingerprint
+from svtool.archives.header import Header, require_same_lineage
+from svtool.archives.model_kinds import VECTOR_BACK_END
+from svtool.errors import SvtoolError
+from svtool.models.options import KindSettings
 from svtool.paths import PathLike
+
+# Any other kind of model may also lie behind the vectors that were scored.
+ONLY_BACK_ENDS = (*VECTOR_BACK_END.kinds, "system", "calibration")
+
+
+def records_its_models(scores: Header) -> bool:
+    """Whether a score file says which models made it. Another program's text does not."""
+    return bool(scores.lineage) or any(scores.details.get("backends", ()))
+
+
+def require_behind_scores(
+    model: Header, model_path: PathLike, scores: Header, scores_path: PathLike
+) -> None:
+    """Refuses a model that had no part in some scores, as far as their file records its models."""
+    require_same_lineage(model, model_path, scores, scores_path)
+    back_ends = {scores.lineage.get("backend"), *scores.details.get("backends", ())}
+    if not records_its_models(scores) or model.fingerprint in back_ends or "" in back_ends:
+        return
+    if model.kind == "tvm" and "extractor" in scores.lineage:
+        kinds = (KindSettings(kind=name) for name in ("ivector", "fasv"))
+        extractors = [extractor_fingerprint(model.fingerprint, kind) for kind in kinds]
+        had_a_part = scores.lineage["extractor"] in extractors
+    else:
+        had_a_part = model.kind not in ONLY_BACK_ENDS
+    if not had_a_part:
+        raise SvtoolError(
+            f"{scores_path} was not scored with {model_path}. Name the model that scored it."
+        )
 
 
 def file_facts(path: PathLike, header: Header | None = None) -> dict[str, object]:

@@ -5,19 +5,21 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from string import ascii_uppercase
 from typing import TypeVar
 
 import numpy as np
 
-from svtool.archives.hdf5 import Header
+from svtool.archives.header import Header
 from svtool.arrays import weighted_slices
 from svtool.compute.progress import progress
 from svtool.compute.threads import thread_map
 from svtool.corpus import audio
 from svtool.corpus.channels import EACH
 from svtool.corpus.data import Utterance, read_data
+from svtool.corpus.options import AudioOptions
 from svtool.paths import PathLike
 from svtool.pipeline.options import AudioReading, ShardedAudioReading
 from svtool.pipeline.running import refuse_overwrite
@@ -30,11 +32,18 @@ GROUP_BYTES = 1 << 21
 Result = TypeVar("Result")
 
 
+def with_raw_format(utterances: list[Utterance], options: AudioOptions) -> list[Utterance]:
+    """The utterances, each with the form that --raw-rate gives to a file with no header."""
+    if not options.raw:
+        return utterances
+    return [replace(u, audio=replace(u.audio, raw=options.raw)) for u in utterances]
+
+
 def chosen_utterances(
     data: PathLike, options: AudioReading, output: PathLike | None = None
 ) -> list[Utterance]:
     """The data's utterances, narrowed by --subset. An output that is one of their files is refused."""
-    utterances = read_data(data, options.allow_commands)
+    utterances = with_raw_format(read_data(data, options.allow_commands), options)
     if output is not None:
         name = os.path.basename(os.path.realpath(output))
         namesakes = [u.audio.location for u in utterances if u.audio.location.endswith(name)]
@@ -77,6 +86,12 @@ def with_channel(utterance: Utterance, channel: int | str | None, channels: int)
         place = replace(utterance.audio, channel=index)
         sides.append(replace(utterance, id=utterance.id + suffix, speaker=speaker, audio=place))
     return sides
+
+
+def recording_hasher() -> Callable[[Utterance], int]:
+    """Gives the hash of an utterance's file, which it reads once for all that file's segments."""
+    hash_of = cache(lambda location, command: audio.recording_hash(audio.Audio(location, command)))
+    return lambda utterance: hash_of(utterance.audio.location, utterance.audio.command)
 
 
 def _work_in_bytes(location: str) -> int:

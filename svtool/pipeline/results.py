@@ -1,28 +1,56 @@
 """A recipe's results.tsv, whose rows are `system set metric value`: gathering and reading it."""
 
+import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from svtool.corpus import lists
 from svtool.errors import SvtoolError
 from svtool.evaluation.results import Results, bound_names
+from svtool.output import writing_text
 from svtool.paths import PathLike
+from svtool.pipeline import outputs
 
 INDEX = lists.Schema(("system", "set", "path"), 3)
 RESULTS = lists.Schema(("system", "set", "metric", "value"), 4)
 TABULATED_METRICS = ("eer", "min_dcf", "accuracy", "trials", "seconds", "bytes")
+FORMULA_STARTS = ("=", "+", "-", "@")
+TEXT_MARK = "'"
 
 Row = tuple[str, ...]
+
+
+def _as_text(cell: str) -> str:
+    return TEXT_MARK + cell if cell.lstrip(TEXT_MARK).startswith(FORMULA_STARTS) else cell
+
+
+def _as_written(cell: str) -> str:
+    """The inverse of `_as_text`."""
+    is_marked = cell.lstrip(TEXT_MARK).startswith(FORMULA_STARTS)
+    return cell.removeprefix(TEXT_MARK) if is_marked else cell
+
+
+def write_results(path: PathLike, rows: Iterable[Row]) -> None:
+    """Writes results.tsv. A name that a spreadsheet would take for a formula is marked as text."""
+    with writing_text(path, outputs.RESULTS) as file:
+        table = csv.writer(file, delimiter="\t", lineterminator="\n")
+        table.writerow(RESULTS.columns)
+        table.writerows([*map(_as_text, names), value] for *names, value in rows)
+
+
+def _read_rows(path: PathLike) -> Iterator[tuple[Row, float]]:
+    """Each row's three names, and its value."""
+    for line, (*names, value) in lists.read_rows(path, RESULTS):
+        yield tuple(map(_as_written, names)), lists.number(value, path, line)
 
 
 def read_results(path: PathLike) -> Results:
     """Reads results.tsv, as the metrics of each system on each set."""
     results: Results = {}
-    for line, (system, set_name, metric, value) in lists.read_rows(path, RESULTS):
-        metrics = results.setdefault((system, set_name), {})
-        metrics[metric] = lists.number(value, path, line)
+    for (system, set_name, metric), value in _read_rows(path):
+        results.setdefault((system, set_name), {})[metric] = value
     return results
 
 
@@ -37,7 +65,7 @@ def gather_rows(index: PathLike) -> list[Row]:
     for _, (system, set_name, file) in lists.read_rows(index, INDEX):
         path = Path(index).parent / file
         if path.suffix == ".tsv":
-            rows += [row for _, row in lists.read_rows(path, RESULTS)]
+            rows += [(*names, f"{value:.8g}") for names, value in _read_rows(path)]
         else:
             rows += _rows_from_json(path, system, set_name)
     return rows
@@ -55,7 +83,7 @@ def _rows_from_json(path: Path, system: str, set_name: str) -> list[Row]:
             for name, set_output in outputs_by_set.items()
             for metric, value in _tabulated_values(set_output)
         ]
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, KeyError):
         raise SvtoolError(f"{path} is not the --json output of a command.") from None
 
 

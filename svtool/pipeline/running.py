@@ -12,8 +12,10 @@ from svtool.compute.threads import using_threads
 from svtool.corpus.data import LIST_NAMES
 from svtool.corpus.ids import without_audio_suffix
 from svtool.errors import SvtoolError
-from svtool.options import Options
+from svtool.options import Options, Replacing
+from svtool.output import forcing, require_replaceable
 from svtool.paths import PathLike
+from svtool.pipeline.outputs import output_kind
 
 
 def refuse_overwrite(output: PathLike, inputs: Sequence[PathLike]) -> None:
@@ -51,18 +53,22 @@ def is_data(path: PathLike) -> bool:
 
 @contextmanager
 def running(
-    output: PathLike | None, inputs: Sequence[PathLike], options: Options
+    output: PathLike | None, makes: str | None, inputs: Sequence[PathLike], options: Options
 ) -> Iterator[None]:
     """The setting in which a command's function runs.
 
     Args:
         output: What the command writes, if anything. It is refused if it is one of the inputs.
+        makes: The name of the output's kind, if it is known. No other kind may be in its place.
         inputs: The files and folders that the command reads.
         options: The command's, which may set its threads and its device.
     """
-    if output:
-        refuse_overwrite(output, inputs)
-    require_device(options.part(DeviceOptions).device)
-    keep_freed_memory()
-    with using_threads(options.part(Resources).jobs):
+    options.require_effects()
+    with forcing(options.part(Replacing).force), using_threads(options.part(Resources).jobs):
+        if output:
+            refuse_overwrite(output, inputs)
+        if output and makes:
+            require_replaceable(output, output_kind(makes))
+        require_device(options.part(DeviceOptions).device)
+        keep_freed_memory()
         yield

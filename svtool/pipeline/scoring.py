@@ -1,15 +1,17 @@
 """Running a back end on files: scoring a trial list, or ranking a closed set of speakers."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from svtool.archives.heard import has_heard
 from svtool.archives.models import ModelFile
 from svtool.archives.utterances import UNLABELLED
-from svtool.arrays import Flags, Floats, Strings
+from svtool.arrays import Flags, Floats, Ints, Strings
 from svtool.backend.normalisation import Cohort, Normalised
 from svtool.backend.scorer import Prepared, Scorer, Side
 from svtool.backend.scoring import best_models, score_trials
@@ -17,9 +19,13 @@ from svtool.compute.memory import require_memory
 from svtool.corpus.trials import Trials
 from svtool.errors import SvtoolError, examples
 from svtool.paths import PathLike
+from svtool.pipeline import flattery
 from svtool.pipeline.model_sources import Models, ModelSources
 from svtool.pipeline.options import ScoringOptions
 from svtool.pipeline.scoring_inputs import InputRequest, ScoringInput
+
+if TYPE_CHECKING:
+    from svtool.system.familiar import Familiar
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +44,13 @@ def _zero_without_evidence(scores: Floats, trials: Trials, has_evidence: Flags) 
         )
 
 
+class Scored(NamedTuple):
+    """The scores of some trials, (trials,), and the marks of `flattery` that they earn."""
+
+    scores: Floats
+    marks: dict[str, bool]
+
+
 class BackEnd(Protocol):
     """A back end as a command sees it, whatever items its scorer takes."""
 
@@ -45,8 +58,8 @@ class BackEnd(Protocol):
     def file(self) -> ModelFile[object]:
         """The model's file."""
 
-    def score(self, test_path: PathLike, trials: Trials, named_in: PathLike) -> Floats:
-        """The score of each trial: (trials,).
+    def score(self, test_path: PathLike, trials: Trials, named_in: PathLike) -> Scored:
+        """The score of each trial.
 
         Args:
             test_path: The tests, and the enrolments unless there is an --enrol.
@@ -70,6 +83,7 @@ class LoadedBackEnd(Generic[Items, Side]):
         stored_models: The models that the back end itself holds, if it has any.
         least_speech: For a system, the seconds below which an utterance is no evidence.
         unbounded: For a scorer that bounds its scores, one that does not. It ranks, and is normalised.
+        familiar: For a system, what trained or calibrated it.
     """
 
     file: ModelFile[object]
@@ -79,13 +93,21 @@ class LoadedBackEnd(Generic[Items, Side]):
     stored_models: Models[Items] | None = None
     least_speech: float | None = None
     unbounded: Scorer[Items, Side] | None = None
+    familiar: "Familiar | None" = None
 
-    def score(self, test_path: PathLike, trials: Trials, named_in: PathLike) -> Floats:
+    def score(self, test_path: PathLike, trials: Trials, named_in: PathLike) -> Scored:
         """The score of each trial, normalised if there is a --norm."""
         sources, tests = self._open_sides(test_path, trials)
         models = sources.named(trials.enrol_ids, named_in)
-        test_rows = tests.rows_of(trials.test_ids, named_in)[trials.test]
+        tested_rows = tests.rows_of(trials.test_ids, named_in)
+        test_rows = tested_rows[trials.test]
         budget = self.options.memory_bytes
+        if self.options.enrol_map:
+            rows = self._rows_among_enrolments(sources, tests)[test_rows]
+            own = np.flatnonzero(flattery.are_in_own_model(models.groups, trials.enrol, rows))
+            if len(own):
+                shown = examples(map(trials.name, own))
+                raise flattery.own_model_error(len(own), shown, self.options.enrol_map)
 
         def score_by(scorer: Scorer[Items, RawOrNormalised]) -> Floats:
             return score_trials(
@@ -99,12 +121,51 @@ class LoadedBackEnd(Generic[Items, Side]):
             usable_models = np.array([enough[group].any() for group in models.groups])
             usable_tests = tests.table.durations[test_rows] >= self.least_speech
             _zero_without_evidence(scores, trials, usable_models[trials.enrol] & usable_tests)
-        return scores
+        used = [(tests, tested_rows)]
+        if models.loader is sources.utterances.loader:
+            used.append((sources.utterances, np.concatenate(models.groups)))
+        return Scored(scores, self._marks(used))
+
+    def _rows_among_enrolments(
+        self, sources: ModelSources[Items], tests: ScoringInput[Items]
+    ) -> Ints:
+        enrolments = sources.utterances
+        is_one_input = enrolments is tests or (
+            os.path.samefile(enrolments.path, tests.path)
+            and len(enrolments.table) == len(tests.table)
+        )
+        return flattery.rows_among(tests.table, enrolments.table, is_one_input)
+
+    def _marks(self, used: Sequence[tuple[ScoringInput[Items], Ints]]) -> dict[str, bool]:
+        """For trials among these rows of these inputs."""
+        speakers = {name for side, rows in used for name in side.table.speakers[rows]} - {
+            UNLABELLED
+        }
+        if not self.familiar:
+            # An SVM that holds its speakers is meant to be tested on them.
+            return flattery.marks_for(
+                False, not self.stored_models and has_heard(self.file.header, speakers)
+            )
+        has_recordings = any(
+            self.familiar.has_recordings(side.recordings[rows]).any()
+            for side, rows in used
+            if side.recordings is not None
+        )
+        return flattery.marks_for(has_recordings, bool(self.familiar.has_speakers(speakers).any()))
 
     def rank(self, test_path: PathLike, top: int) -> dict[str, Strings]:
         """For each test's id, the names of its `top` models of the closed set, best first."""
         sources, tests = self._open_sides(test_path, None)
         models = sources.closed_set()
+        if not sources.stored:
+            rows = self._rows_among_enrolments(sources, tests)
+            own = tests.table.ids[np.isin(rows, np.concatenate(models.groups))]
+            if len(own):
+                log.warning(
+                    "%d tests are among the enrolments, so the accuracy is too good: %s.",
+                    len(own),
+                    examples(own),
+                )
         budget = self.options.memory_bytes
 
         def rank_by(scorer: Scorer[Items, RawOrNormalised]) -> dict[str, Strings]:

@@ -15,6 +15,7 @@ from svtool.archives.utterances import Utterances
 from svtool.arrays import Floats, Ints
 from svtool.backend.scoring import LoadedItems, UtteranceLoader
 from svtool.corpus.channels import EACH
+from svtool.corpus.data import read_data
 from svtool.corpus.ids import require_ids
 from svtool.paths import PathLike
 from svtool.pipeline.options import ScoringOptions
@@ -59,16 +60,25 @@ class ScoringInput(Generic[LoadedItems]):
         table: Their ids and speakers.
         skipped: For each id that extraction left out, the reason.
         loader: Reads them, by their rows of `table`.
+        recordings: For a system, the `recording_hash` of each, where that is known.
     """
 
     path: PathLike
     table: Utterances
     skipped: dict[str, str]
     loader: UtteranceLoader[LoadedItems]
+    recordings: Ints | None = None
 
     def rows_of(self, ids: Sequence[str], named_in: PathLike) -> Ints:
         """The row of each id. A missing one is an error that blames the file `named_in`."""
         return require_ids(ids, named_in, self.table.ids.tolist(), self.path, self.skipped)
+
+
+def listed_ids(path: PathLike, options: ScoringOptions) -> list[str]:
+    """The ids of an archive or of a folder of audio."""
+    if is_data(path):
+        return [utterance.id for utterance in read_data(path, options.allow_commands)]
+    return open_subset(path, None).utterances.ids.tolist()
 
 
 def vector_input(model_file: ModelFile[object], request: InputRequest) -> ScoringInput[Floats]:
@@ -127,7 +137,8 @@ def system_input(
     require_embeddings_of(system_file, archive)
     costs = np.full(len(archive), VECTOR_COPIES * archive.row_bytes)
     loader = UtteranceLoader(lambda rows: read_embeddings(system_file.model, archive[rows]), costs)
-    return ScoringInput(request.path, archive.utterances, archive.skipped, loader)
+    recordings = archive.read("recordings")[0] if "recordings" in archive.shapes else None
+    return ScoringInput(request.path, archive.utterances, archive.skipped, loader, recordings)
 
 
 def _embedded_audio(system: "System", request: InputRequest) -> "ScoringInput[Embeddings]":
@@ -144,4 +155,4 @@ def _embedded_audio(system: "System", request: InputRequest) -> "ScoringInput[Em
     heard = embed_utterances(system, utterances, path, options, speech_needed=False)
     costs = np.full(len(heard.table), VECTOR_COPIES * heard.embeddings.vectors[0].nbytes)
     loader = UtteranceLoader(lambda rows: heard.embeddings[rows], costs)
-    return ScoringInput(path, heard.table, heard.skipped, loader)
+    return ScoringInput(path, heard.table, heard.skipped, loader, heard.recordings)

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svtool.archives import hdf5
-from svtool.archives.hdf5 import Header
+from svtool.archives.header import Header, fingerprint
 from svtool.archives.reader import Archive
 from svtool.arrays import Floats, Ints
 from svtool.pipeline.options import Sharded
@@ -48,7 +47,7 @@ def as_shard(header: Header, options: Sharded, *job_inputs: object) -> Header:
     if options.shard is None:
         return header
     _, shard_count = options.shard_of
-    job = hdf5.fingerprint(header.options, header.lineage, shard_count, *job_inputs)
+    job = fingerprint(header.options, header.lineage, shard_count, *job_inputs)
     return replace(header, details={**header.details, "shard": options.shard_of, "job": job})
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svtool.archives.hdf5 import Header
+from svtool.archives.header import Header
 from svtool.archives.reader import Archive, join_parts
 from svtool.archives.statistics import append_statistics, read_statistics, total_squares
 from svtool.archives.writer import writing_archive

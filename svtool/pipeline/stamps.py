@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from svtool.archives.hdf5 import fingerprint
+from svtool.archives.header import fingerprint
 from svtool.corpus.data import LIST_NAMES, audio_files, read_data
-from svtool.output import write_text
+from svtool.corpus.sources import file_of
+from svtool.output import INTERNAL, write_text
 from svtool.paths import PathLike
 from svtool.version import __version__
 
@@ -64,14 +65,29 @@ class Stamp:
         A single file must be the very one that was made. A folder need only still have its files,
         because its lists may have been edited by hand.
         """
-        if not self.path.exists() or not self.output.exists():
+        record = self._record()
+        if not record or not self.output.exists():
             return False
-        record = json.loads(self.path.read_bytes())
         if self.output.is_dir():
             intact = all((self.output / name).exists() for name in record["files"])
         else:
             intact = tuple(record["version"] or ()) == file_version(self.output)
         return record["key"] == self.key and intact
+
+    @property
+    def made_folder(self) -> bool:
+        """Whether the output is a folder that holds just what an earlier call made there."""
+        names = [str(file.relative_to(self.output)) for file in self._output_files()]
+        return self.output.is_dir() and names == self._record().get("files")
+
+    def _record(self) -> dict[str, Any]:
+        """What the stamp's file says. A missing or damaged one says nothing."""
+        try:
+            record = json.loads(self.path.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return {}
+        is_whole = isinstance(record, dict) and record.keys() >= {"key", "version", "files"}
+        return record if is_whole else {}
 
     def write(self, seconds: float) -> None:
         """Records that the output has been made, with the time that it took and its size."""
@@ -83,7 +99,7 @@ class Stamp:
             "seconds": seconds,
             "bytes": sum(file.stat().st_size for file in files),
         }
-        write_text(self.path, json.dumps(record))
+        write_text(self.path, INTERNAL, json.dumps(record))
 
     def _output_files(self) -> list[Path]:
         files = [self.output]
@@ -101,7 +117,7 @@ def _files_read(path: Path) -> Iterator[Path]:
             yield path / name
         for utterance in read_data(path, allow_commands=True):
             if not utterance.audio.command:
-                yield Path(utterance.audio.location)
+                yield Path(file_of(utterance.audio.location))
     else:
         yield from audio_files(path)
         for entry in sorted([*path.glob("*"), *path.glob("*/*")]):

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from svtool.archives.hdf5 import require_same_lineage
+from svtool.archives.header import require_same_lineage
 from svtool.archives.models import ModelFile
 from svtool.archives.reader import Archive
 from svtool.archives.statistics import read_statistics
@@ -19,6 +19,7 @@ from svtool.compute.progress import progress
 from svtool.compute.threads import read_ahead
 from svtool.errors import SvtoolError
 from svtool.models.alignment import Aligner, collect_statistics
+from svtool.models.options import Pruning
 from svtool.models.statistics import Statistics
 from svtool.paths import PathLike
 from svtool.pipeline.subsets import open_subset
@@ -69,6 +70,11 @@ class StatisticsReader:
         """Opens an archive, or a subset of it. One that does not fit the model is refused."""
         archive = open_subset(path, subset, "features", "stats")
         require_same_lineage(model.header, model.path, archive.header, path)
+        stored_prune = archive.header.options.get("prune", prune)
+        if archive.header.kind == "stats" and prune not in (stored_prune, Pruning().prune):
+            raise SvtoolError(
+                f"--prune has no effect here: {path} was aligned with --prune {stored_prune:g}. Leave it out."
+            )
         aligner = model.model.aligner
         frame_shape = archive.shapes.get("frames") or archive.shapes["sums"]
         if frame_shape != aligner.means.shape[1:]:

@@ -23,7 +23,7 @@ def subset_rows(
         where: What errors call the holder of `ids`.
         skipped: Ids that an earlier stage left out. The list may name them, to no effect.
     """
-    names = read_ids(subset)
+    names = read_ids(subset, ids)
     if skipped:
         positions = match_ids(names, [*ids, *skipped], where)
         names_skipped = (positions >= len(ids)).tolist()

@@ -17,13 +17,16 @@ SVD_UTTERANCES_PER_RANK = 8
 LEAST_SVD_UTTERANCES = 800
 
 
-def require_feasible(ubm: Gmm, rank: int, flag: str) -> None:
-    """Refuses a rank that exceeds a supervector's size or the memory. `flag` is its option."""
-    if rank > ubm.means.size:
+def require_feasible(shape: tuple[int, ...], rank: int, flag: str) -> None:
+    """Refuses a rank that exceeds a supervector's size or the memory.
+
+    `shape` is the UBM's (components, dimension), and `flag` the rank's option.
+    """
+    components, dimension = shape
+    if rank > components * dimension:
         raise SvtoolError(
-            f"{flag} can be at most {ubm.means.size}, the size of a supervector; not {rank}."
+            f"{flag} can be at most {components * dimension}, the size of a supervector; not {rank}."
         )
-    components, dimension = ubm.means.shape
     what = f"A rank of {rank} on {components} components"
     require_memory(training_bytes(components, dimension, rank), what, f"Lower {flag}.")
 

@@ -9,13 +9,17 @@ from svtool.archives.models import ModelFile
 from svtool.corpus.sessions import are_single_sessions
 from svtool.embedders.embedder import Embedder
 from svtool.errors import SvtoolError
+from svtool.frontend.features import Frontend
+from svtool.models.options import TvmSettings
 from svtool.pipeline.branch_training import BranchTrainer, TrainedBranch
 from svtool.pipeline.options import SystemTraining
+from svtool.pipeline.subspaces import require_feasible
 from svtool.pipeline.training_data import TrainingData
 from svtool.pipeline.workspace import Workspace
 from svtool.system.calibrating import held_out_roc
 from svtool.system.caveats import SINGLE_SESSIONS
 from svtool.system.copies import Role
+from svtool.system.familiar import Familiar
 from svtool.system.held_out_trials import AS_RECORDED, BOTH_CALLS, BOTH_PERTURBED
 from svtool.system.model import TELEPHONE, WIDE, System
 from svtool.system.plan import TELEPHONE_RATE, WIDE_BAND_RATE, Plan
@@ -49,6 +53,15 @@ def _wide_band_rate(plan: Plan, extractors: Sequence[ModelFile[Embedder]]) -> in
     if all(each.top_frequency < plan.listening.least_wide_band for each in frontends):
         return None
     return max(frontend.sample_frequency for frontend in frontends)
+
+
+def require_feasible_plan(plan: Plan) -> None:
+    """Refuses a plan with a TVM that could not be trained, before any audio is aligned."""
+    wide = plan.wide.members if plan.sizes.sample_rate >= WIDE_BAND_RATE else ()
+    for member in (*wide, *plan.telephone.members):
+        if isinstance(member.model, TvmSettings):
+            shape = member.ubm.components, Frontend(member.frontend).dimension
+            require_feasible(shape, member.model.rank, "--rank")
 
 
 def train_system(
@@ -89,7 +102,9 @@ def train_system(
             log.info("The %s branch:", band)
             trained[band] = trainer.train([file.path for file in extractors])
             trainer.workspace.clear_scratch()
-    system = System(plan.listening, plan=plan.text)
+    recordings = (survey.recording for survey in data.surveys.values())
+    familiar = Familiar.of(recordings, (utterance.speaker for utterance in data.utterances))
+    system = System(plan.listening, plan=plan.text, familiar=familiar)
     return system.with_branches({band: each.branch for band, each in trained.items()}), _summary(
         data, trained
     )

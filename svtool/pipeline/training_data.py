@@ -6,18 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from svtool.archives import hdf5
+from svtool.archives.header import fingerprint
 from svtool.arrays import Floats, keyed_random
 from svtool.corpus.data import Utterance
 from svtool.corpus.sessions import repeated_speakers, with_sessions
 from svtool.corpus.signal import Signal
+from svtool.corpus.sources import file_of
 from svtool.errors import SvtoolError, UnusableAudio
 from svtool.frontend import silero
 from svtool.paths import PathLike
 from svtool.pipeline.audio_reader import AudioReader
 from svtool.pipeline.extraction import Analysed
 from svtool.pipeline.options import AudioReading
-from svtool.pipeline.recordings import chosen_utterances
+from svtool.pipeline.recordings import chosen_utterances, recording_hasher
 from svtool.pipeline.stamps import file_version
 from svtool.system.holdout import spread_over_sessions
 from svtool.system.listener import lack_of_speech, quality_of, spans_of, speech_of
@@ -35,11 +36,13 @@ class Survey:
     Attributes:
         seconds: Its whole length.
         spans: Of its speech, in seconds: (spans, 2).
+        recording: Its file's `recording_hash`.
     """
 
     seconds: float
     spans: Floats
     is_wide: bool
+    recording: int
 
     @property
     def span_seconds(self) -> float:
@@ -97,12 +100,15 @@ class TrainingData:
     ) -> "TrainingData":
         """Finds each recording's speech and band. Too few usable recordings are refused."""
 
+        hash_of = recording_hasher()
+
         def examine(utterance: Utterance, signal: Signal) -> list[tuple[Utterance, Survey]]:
             spans = spans_of(signal, settings)
             is_wide = (
                 quality_of(speech_of(signal, spans))["bandwidth_hz"] >= settings.least_wide_band
             )
-            survey = Survey(sum(map(len, signal.blocks())) / signal.rate, spans, bool(is_wide))
+            seconds = sum(map(len, signal.blocks())) / signal.rate
+            survey = Survey(seconds, spans, bool(is_wide), hash_of(utterance))
             if survey.span_seconds < settings.least_speech:
                 raise UnusableAudio(lack_of_speech(survey.span_seconds, settings))
             return [(utterance, survey)]
@@ -136,8 +142,8 @@ class TrainingData:
     @property
     def fingerprint(self) -> str:
         """Changes with any label or file."""
-        return hdf5.fingerprint(
-            [(repr(u), file_version(Path(u.audio.location))) for u in self.utterances]
+        return fingerprint(
+            [(repr(u), file_version(Path(file_of(u.audio.location)))) for u in self.utterances]
         )
 
     def sample(self, seconds: float, seed: int) -> list[Utterance]:

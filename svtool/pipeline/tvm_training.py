@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from svtool.archives.hdf5 import require_same_lineage
+from svtool.archives.header import require_same_lineage
 from svtool.archives.heard import with_heard
 from svtool.archives.model_kinds import TVM, UBM
 from svtool.archives.models import ModelFile, load_model, save_model
@@ -42,7 +42,7 @@ def write_tvm(
         init: A TVM's file to go on from, in place of `settings.start`.
     """
     ubm_file = load_model(ubm, UBM)
-    require_feasible(ubm_file.model, settings.rank, "--rank")
+    require_feasible(ubm_file.model.means.shape, settings.rank, "--rank")
     reader = StatisticsReader.open(ubm_file, feats, run.subset, settings.prune, run.device)
     init_file = _load_init(init, ubm_file, settings.rank) if init else None
     start_fingerprint = (init_file or ubm_file).header.fingerprint

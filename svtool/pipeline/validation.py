@@ -122,7 +122,7 @@ def mark_unlabelled(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _with_absolute_path(audio: Audio) -> Audio:
-    return replace(audio, location=os.path.abspath(audio.location))
+    return replace(audio, location=os.path.abspath(audio.location), raw=None)
 
 
 def mark_leaks(findings: Sequence[Finding], held_out: PathLike) -> list[Finding]:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from svtool.archives.fingerprints import extractor_fingerprint
-from svtool.archives.hdf5 import Header
+from svtool.archives.header import Header
 from svtool.archives.model_kinds import ALIGNING_MODEL
 from svtool.archives.models import load_model
 from svtool.archives.reader import Archive

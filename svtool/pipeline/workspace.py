@@ -1,6 +1,9 @@
 """A training stage's hidden folder, with its checkpoints and the data that its passes reread."""
 
+import fcntl
+import logging
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,12 +12,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from svtool.archives import hdf5
-from svtool.archives.hdf5 import Header
+from svtool.archives.header import FINGERPRINT_DIGITS, Header, fingerprint
 from svtool.archives.model_kinds import ANY_MODEL
 from svtool.archives.models import load_model, save_model
 from svtool.archives.reader import Archive
-from svtool.compute.memory import reusing_all_memory
+from svtool.compute.allocator import reusing_all_memory
 from svtool.compute.options import CPU, DeviceOptions
 from svtool.compute.runner import LocalRunner, Runner
 from svtool.compute.threads import using_threads
@@ -25,9 +27,26 @@ from svtool.pipeline.options import Training
 from svtool.pipeline.stamps import file_version
 
 SCRATCH_FOLDER = "scratch"
+RUN_KEY = re.compile(f"[0-9a-f]{{{FINGERPRINT_DIGITS}}}")  # names the folder of one run
+PRIVATE_FOLDER_MODE = 0o700
+
+log = logging.getLogger(__name__)
 
 # The cluster of the outermost stage, which the stages that it calls share.
 _cluster_runner: ContextVar[Runner | None] = ContextVar("cluster_runner", default=None)
+
+
+def is_kept(path: Path) -> bool:
+    """Whether a killed run left this model in its workspace. A damaged one is discarded."""
+    if not path.exists():
+        return False
+    try:
+        load_model(path, ANY_MODEL)
+    except SvtoolError:
+        log.warning("%s is damaged, so that work is done again.", path)
+        path.unlink()
+        return False
+    return True
 
 
 @dataclass(frozen=True)
@@ -49,7 +68,7 @@ class Workspace:
     def restore(self, name: str) -> tuple[int, Any] | None:
         """The number of EM iterations done and the model that they gave, if any were."""
         path = self._checkpoint_path(name)
-        if not path.exists():
+        if not is_kept(path):
             return None
         checkpoint = load_model(path, ANY_MODEL)
         return checkpoint.header.details["done"], checkpoint.model
@@ -96,23 +115,48 @@ def workspace(
     """
     key = _run_key(options, settings, archives, fingerprints)
     target = Path(os.path.realpath(output))
-    if target.is_dir():
-        raise SvtoolError(f"Cannot write {output}: it is a folder. Name a file.")
-    home = target.with_name(f".{target.name}.work")
-    folder = home / key
-    for other_run in set(home.glob("*")) - {folder}:
-        shutil.rmtree(other_run, ignore_errors=True)
+    with _own_work_folder(target) as home:
+        folder = home / key
+        for other_run in home.iterdir():
+            if other_run != folder and RUN_KEY.fullmatch(other_run.name):
+                shutil.rmtree(other_run, ignore_errors=True)
+        device = options.part(DeviceOptions).device
+        try:
+            with (
+                using_threads(options.jobs),
+                _runner(options, target) as runner,
+                reusing_all_memory(),
+            ):
+                yield Workspace(folder, runner, options.memory_bytes, device)
+            shutil.rmtree(folder, ignore_errors=True)
+        finally:
+            Workspace(folder, LocalRunner(), options.memory_bytes).clear_scratch()
+            _remove_if_empty(folder)
 
-    try:
-        with using_threads(options.jobs), _runner(options, target) as runner, reusing_all_memory():
-            yield Workspace(
-                folder, runner, options.memory_bytes, options.part(DeviceOptions).device
-            )
-        shutil.rmtree(home, ignore_errors=True)
-    finally:
-        Workspace(folder, LocalRunner(), options.memory_bytes).clear_scratch()
-        _remove_if_empty(folder)
-        _remove_if_empty(home)
+
+@contextmanager
+def _own_work_folder(output: Path) -> Iterator[Path]:
+    """The hidden folder of an output, for its owner alone and for one run at a time."""
+    home = output.with_name(f".{output.name}.work")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    home.mkdir(mode=PRIVATE_FOLDER_MODE, exist_ok=True)
+    home.chmod(PRIVATE_FOLDER_MODE)
+    lock_path = home / "lock"
+    with lock_path.open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SvtoolError(
+                f"Another run is training {output}. Wait for it, or choose another name."
+            ) from None
+        except OSError:
+            pass  # some clusters' file systems have no locks
+        try:
+            yield home
+        finally:
+            lock_path.unlink(missing_ok=True)
+            lock.close()  # NFS keeps a removed file in its folder while it is open
+            _remove_if_empty(home)
 
 
 def _run_key(
@@ -127,7 +171,7 @@ def _run_key(
     selections = []
     for archive in archives:
         selections += [archive.places.file_indices, archive.places.starts, archive.places.stops]
-    return hdf5.fingerprint(options.record(), settings_record, fingerprints, versions, *selections)
+    return fingerprint(options.record(), settings_record, fingerprints, versions, *selections)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What a system's header remembers that should make a user doubt its ratios."""
 
-from svtool.archives.hdf5 import Header
+from svtool.archives.header import Header
 
 # Each is a flag in the header's details. A system that is adapted passes its flags on.
 SINGLE_SESSIONS = "single_sessions"

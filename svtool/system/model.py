@@ -13,6 +13,7 @@ from svtool.errors import SvtoolError, examples
 from svtool.frontend.quality_record import QUALITY
 from svtool.system.branch import Branch, BranchSide
 from svtool.system.embeddings import Embeddings
+from svtool.system.familiar import Familiar
 from svtool.system.listener import Heard, Listener
 from svtool.system.options import ListeningSettings
 
@@ -52,12 +53,14 @@ class System:
     Attributes:
         listening: The speech detector's settings, and the limits of speech and of bandwidth.
         plan: The text of the plan that trained it.
+        familiar: What trained or calibrated it. Those of format versions 1 and 2 do not say.
     """
 
     listening: ListeningSettings
     wide: Branch | None = None
     telephone: Branch | None = None
     plan: str = ""
+    familiar: Familiar | None = None
     matrix_advantage: ClassVar[float] = 4
 
     @property

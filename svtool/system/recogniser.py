@@ -8,20 +8,20 @@ from typing import cast
 import numpy as np
 
 from svtool.archives.models import load_model
-from svtool.archives.reader import open_archive
 from svtool.arrays import Floats, Ints, Strings, groups_of
 from svtool.backend.scoring import UtteranceLoader
 from svtool.compute.memory import keep_freed_memory
+from svtool.corpus.data import speaker_name
 from svtool.errors import SvtoolError
 from svtool.paths import PathLike
 from svtool.system import doubts
 from svtool.system.caveats import caveats_of
 from svtool.system.embeddings import Embeddings
+from svtool.system.gallery import Gallery
 from svtool.system.hearing import Recording, RecordingFacts, hear
 from svtool.system.model import ROWS_PER_BLOCK, SYSTEM
 from svtool.system.options import Decision, Identifying
 from svtool.system.results import Identification, Match, Verification
-from svtool.system.stored_embeddings import read_embeddings, require_embeddings_of
 
 LOG_10 = math.log(10)
 
@@ -112,14 +112,14 @@ class Recogniser:
     ) -> tuple[Strings, Ints, Embeddings]:
         """The speakers' names, each recording's index into them, and its embedding."""
         if not isinstance(gallery, Mapping):
-            archive = open_archive(gallery, "vectors")
-            require_embeddings_of(self.file, archive)
-            names, labels = archive.speaker_labels()
-            return names, labels, read_embeddings(self.system, archive)
+            stored = Gallery.read(gallery, self.file)
+            if not len(stored.table):
+                raise SvtoolError(f"{gallery} holds no utterances.")
+            return *stored.table.speaker_labels(gallery), stored.embeddings
         speakers, recordings = [], []
         for name, speaker_recordings in gallery.items():
             for recording in _listed(speaker_recordings):
-                speakers.append(name)
+                speakers.append(speaker_name(name) if isinstance(name, str) else name)
                 recordings.append(recording)
         names, labels = np.unique(np.array(speakers, object), return_inverse=True)
         return names, labels, self.hear(recordings)[0]

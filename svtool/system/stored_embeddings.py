@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from svtool.archives.hdf5 import require_same_lineage
+from svtool.archives.header import require_same_lineage
 from svtool.archives.models import ModelFile, model_fingerprint
 from svtool.archives.reader import Archive
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import ArchiveWriter
+from svtool.arrays import Ints
 from svtool.errors import SvtoolError
 from svtool.frontend.quality_record import QUALITY, QUALITY_RATE
 from svtool.system.conditions import MeasuredConditions
@@ -47,10 +48,13 @@ def read_embeddings(system: System, archive: Archive) -> Embeddings:
     return Embeddings.of(vectors, seconds, quality)
 
 
-def append_embeddings(writer: ArchiveWriter, table: Utterances, embeddings: Embeddings) -> None:
-    """Adds a row for each utterance of the table."""
+def append_embeddings(
+    writer: ArchiveWriter, table: Utterances, embeddings: Embeddings, **columns: Ints
+) -> None:
+    """Adds a row for each utterance of the table, with any further columns."""
     table = replace(table, durations=embeddings.speech_seconds)
-    writer.append(table, vectors=embeddings.vectors, quality=embeddings.quality)
+    columns |= {"vectors": embeddings.vectors, "quality": embeddings.quality}
+    writer.append(table, None, **columns)
 
 
 def embedding_fingerprint(system: System) -> str:

@@ -72,7 +72,9 @@ class Table:
         self.require_only(types)
         values = {key: self._typed(key, value, types[key]) for key, value in self.values.items()}
         try:
-            return kind(**defaults | values)
+            settings = kind.of_given(defaults | values)
+            settings.require_effects()
+            return settings
         except SvtoolError as error:
             raise SvtoolError(f"{self.where}: {error}") from None
 

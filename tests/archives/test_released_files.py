@@ -18,7 +18,7 @@ import pytest
 import soundfile
 from numpy.testing import assert_allclose
 
-from svtool.archives.hdf5 import FORMAT_VERSION
+from svtool.archives.header import FORMAT_VERSION
 from svtool.archives.models import load_model, save_model
 from svtool.system import listener
 from svtool.system.model import SYSTEM
@@ -58,10 +58,10 @@ extract-mfcc few new.h5 {FRONTEND}
 score new.h5 trials ubm.out --model ubm.h5
 score feats.h5 trials relevance.out --model relevance.h5 --adaptive
 score stats.h5 trials jfa.out --model jfa.h5
-extract-vectors mfa.h5 feats.h5 new.h5
-score new.h5 trials mfa.out
-extract-vectors tvm.h5 stats.h5 new.h5
-score new.h5 trials plda.out --model plda.h5 --enrol vectors.h5
+extract-vectors mfa.h5 feats.h5 new-vectors.h5
+score new-vectors.h5 trials mfa.out
+extract-vectors tvm.h5 stats.h5 new-vectors.h5
+score new-vectors.h5 trials plda.out --model plda.h5 --enrol vectors.h5
 score vectors.h5 trials heavy.out --model heavy.h5
 score vectors.h5 trials cosine.out --model cosine.h5
 score vectors.h5 trials svm.out --model svm.h5

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from svtool.archives import kaldi
-from svtool.archives.hdf5 import FORMAT_VERSION, Header
+from svtool.archives.header import FORMAT_VERSION, Header
 from svtool.archives.reader import open_archive
 from svtool.archives.utterances import UtteranceRow, Utterances
 from svtool.archives.writer import writing_archive
@@ -148,10 +148,7 @@ def test_damage_gives_our_own_error_or_the_right_scores(trained, tmp_path, victi
 @pytest.mark.parametrize("container", ["WAV", "NIST", "FLAC"])
 @REUSING_FIXTURES
 @given(DAMAGE)
-def test_a_damaged_audio_header_gives_samples_or_our_own_error(
-    tmp_path, monkeypatch, container, changes
-):
-    monkeypatch.setenv("PATH", "")  # ffmpeg is not ours to test, and is slow to start
+def test_a_damaged_audio_header_gives_samples_or_our_own_error(tmp_path, container, changes):
     encoded = io.BytesIO()
     soundfile.write(encoded, np.sin(np.arange(2000)) / 2, 16000, format=container)
     header_bytes = 200 if container == "NIST" else 50
@@ -194,7 +191,8 @@ def test_an_archive_reads_back_equal_and_in_order_of_id(tmp_path, frame_counts):
 def test_an_ark_reads_back_equal_and_damage_gives_our_own_error(tmp_path, frame_counts, changes):
     features = random_features(frame_counts)
     ark = tmp_path / "a.ark"
-    kaldi.write_ark(ark, features.items(), None)
+    ark.unlink(missing_ok=True)
+    kaldi.write_ark(ark, features.items(), None, is_private=False)
     assert_same_features(dict(kaldi.read_ark(ark)), features)
     write(ark, damaged(ark.read_bytes(), changes))
     with contextlib.suppress(SvtoolError):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from svtool.archives.hdf5 import FORMAT_VERSION
+from svtool.archives.header import FORMAT_VERSION
 from tests.support import dataset, refusal, scores, svtool, write
 
 TRAINED_FRONT_END = ("--num-ceps", 10, "--delta-order", 0)

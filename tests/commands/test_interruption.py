@@ -15,6 +15,7 @@ from numpy.testing import assert_array_equal
 from svtool.archives import hdf5
 from svtool.commands.declaration import all_commands
 from tests.support import CHECKOUT, attempt, dataset, process, svtool, write
+from tests.writers import WRITERS, arguments_of, make_inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
@@ -82,7 +83,7 @@ def test_at_each_write_flush_and_rename_of_the_writer(trained, tmp_path, failure
     vectors = trained / "eval.ivector.h5"
     output = write(tmp_path / "out.h5", "old")
     for step in count():
-        status = in_child(partial(fail_at, step, failure), "merge", vectors, output)
+        status = in_child(partial(fail_at, step, failure), "merge", vectors, output, "--force")
         if status == SUCCEEDED:  # the writer has fewer steps than this
             break
         assert status == expected
@@ -90,46 +91,6 @@ def test_at_each_write_flush_and_rename_of_the_writer(trained, tmp_path, failure
     assert step > 10
     assert list(tmp_path.iterdir()) == [output]
     assert_array_equal(dataset(output, "vectors"), dataset(vectors, "vectors"))
-
-
-SWEEP_RESULTS = "gsv-plda-beta1\teval\teer\t0.1\ngsv-plda-beta1\teval\ttrials\t9\n"
-# Each command's inputs and options, and a file that it writes. A word that names a file of
-# `trained` stands for that file. Where the written file is in a folder, the output is the folder.
-WRITERS = {
-    "train": ("train --augment=1 --rank=4 --components=2", "out.h5"),
-    "copy-plan": ("", "new.toml"),
-    "adapt": ("system/system.h5 eval", "out.h5"),
-    "enrol": ("system/system.h5 wav/voice02-00.wav --speaker=a", "new.h5"),
-    "extract-mfcc": ("eval", "out.h5"),
-    "train-ubm": ("eval.h5 --components=2", "out.h5"),
-    "extract-stats": ("ubm.h5 eval.h5", "out.h5"),
-    "train-tvm": ("ubm.h5 eval.h5 --rank=3", "out.h5"),
-    "train-mfa": ("ubm.h5 eval.h5 --rank=2", "out.h5"),
-    "train-relevance": ("ubm.h5 eval.h5", "out.h5"),
-    "train-jfa": ("ubm.h5 eval.h5 --voices=2 --channels=2", "out.h5"),
-    "extract-vectors": ("tvm.h5 eval.h5", "out.h5"),
-    "join-vectors": ("eval.ivector.h5 eval.ivector.h5", "out.h5"),
-    "train-plda": ("eval.ivector.h5", "out.h5"),
-    "adapt-plda": ("plda.h5 eval.ivector.h5", "out.h5"),
-    "train-cosine": ("eval.ivector.h5", "out.h5"),
-    "train-svm": ("eval.ivector.h5", "out.h5"),
-    "score": ("eval.ivector.h5 eval/trials", "out"),
-    "classify": ("plda.h5 eval.ivector.h5 --enrol train.ivector.h5", "out"),
-    "train-calibration": ("scores eval/trials", "out.h5"),
-    "calibrate": ("calibration.h5 scores", "out"),
-    "report": ("scores eval/trials --bootstrap=0", "out.html"),
-    "plot-det": ("scores eval/trials", "out.png"),
-    "tabulate": ("index", "out"),
-    "summarise": ("results.tsv", "out"),
-    "plot-study": ("results.tsv", "out/plda.png"),
-    "prepare": ("folder wav", "out/wav.scp"),
-    "subset-data": ("eval --speakers=2", "out/wav.scp"),
-    "combine-data": ("eval train", "out/wav.scp"),
-    "make-trials": ("eval", "out"),
-    "make-voices": ("--speakers=6 --utterances=4 --seconds=0.5", "out/wav/voice00-00.wav"),
-    "merge": ("eval.h5", "out.h5"),
-    "convert": ("eval.ivector.h5", "out.scp"),
-}
 
 
 def test_every_command_that_writes_is_listed():
@@ -146,26 +107,17 @@ def content_of(path):
 @pytest.mark.parametrize("name", WRITERS)
 def test_once_in_every_command_that_writes(trained, system, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
-    write(tmp_path / "results.tsv", SWEEP_RESULTS)
-    write(tmp_path / "index", "a b results.tsv\n")
-    svtool("train-calibration", trained / "scores", trained / "eval/trials", "calibration.h5")
-    words, written_name = WRITERS[name]
-    arguments = [trained / word if (trained / word).exists() else word for word in words.split()]
-    output = written_name.split("/")[0]
+    make_inputs(trained)
+    _, written_name = WRITERS[name]
+    arguments, output = arguments_of(name, trained)
+    arguments.append("--force")
     svtool(name, *arguments, f"unbroken/{output}")
 
-    written = tmp_path / written_name
-    # enrol would read it, as the gallery to add to, and copy-plan would refuse to replace it.
-    has_old_output = name not in ("enrol", "copy-plan")
-    if has_old_output:
-        write(written, "old")
+    written = write(tmp_path / written_name, "old")
     failures = [(partial(limit_file_size, 10), COULD_NOT_WRITE), (kill_at_first_rename, KILLED)]
     for prepare, expected in failures:
         assert in_child(prepare, name, *arguments, output) == expected
-        if has_old_output:
-            assert written.read_bytes() == b"old"
-        else:
-            assert not written.exists()
+        assert written.read_bytes() == b"old"
 
     svtool(name, *arguments, output)
     assert content_of(written) == content_of(tmp_path / "unbroken" / written_name)

@@ -4,12 +4,11 @@ import shutil
 from functools import partial
 from itertools import product
 
-import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.support import dataset, refusal, scores, svtool, write
+from tests.support import dataset, editing, refusal, scores, svtool, write
 
 # The ending of each back end's archives, and the command that trains it.
 BACK_ENDS = {
@@ -85,13 +84,15 @@ def test_each_normalisation_equals_its_definition(trained, tmp_path, backend):
     t_cohort = ids[13::4]
     raw = raw_scores(archive, model, product(models + t_cohort, tests + z_cohort), tmp_path)
 
-    options = ["--cohort-top", TOP, "--memory", "8K"]
     for side, members in (("z", z_cohort), ("t", t_cohort)):
         subset = write(tmp_path / side, "\n".join(members))
         svtool("merge", archive, tmp_path / f"{side}.h5", "--subset", subset)
-        options += [f"--{side}-cohort", tmp_path / f"{side}.h5"]
     pairs = list(product(models, tests))
     for norm, definition in definitions(raw, z_cohort, t_cohort).items():
+        sides = norm if norm in ("z", "t") else "zt"
+        options = [f"--{side}-cohort={tmp_path / side}.h5" for side in sides] + ["--memory=8K"]
+        if norm == "as":
+            options += ["--cohort-top", TOP]
         normalised = scored(archive, model, pairs, tmp_path, "--norm", norm, *options)
         expected = [definition(enrol, test) for enrol, test in pairs]
         assert_allclose(normalised, expected, rtol=2e-3, atol=2e-3)
@@ -107,7 +108,7 @@ def test_a_whole_systems_scores_are_normalised_by_a_cohort_of_audio(trained, sys
     svtool("subset-data", data, tmp_path / "cohort", "--subset", cohort_list)
     # Most of a cohort's ratios lie at the lower bound, so those before it are normalised.
     unbounded = shutil.copy(system, tmp_path / "unbounded.h5")
-    with h5py.File(unbounded, "r+") as file:
+    with editing(unbounded) as file:
         file["wide/calibration/llr_range"][:] = -1e6, 1e6
     raw = raw_scores(data, unbounded, product(models + cohort, tests + cohort), tmp_path)
 

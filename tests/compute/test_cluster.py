@@ -97,14 +97,15 @@ def test_a_killed_driver_resumes_and_ends_at_the_same_model(trained, tmp_path, h
         "--iters",
         "60",
     ]
-    old = write(tmp_path / "tvm.h5", "the old model")
+    old_model = (trained / "tvm.h5").read_bytes()
+    old = write(tmp_path / "tvm.h5", old_model)
     with subprocess.Popen(
         [*SVTOOL, *arguments, old, *where], stderr=subprocess.PIPE, text=True
     ) as driver:
         next(line for line in driver.stderr if "iteration 3/" in line)
         driver.send_signal(how)
         assert "Traceback" not in driver.stderr.read()
-    assert driver.returncode and old.read_text() == "the old model"
+    assert driver.returncode and old.read_bytes() == old_model
     log = svtool(*arguments, old)
     resumed_after = int(re.search(r"resuming after iteration (\d+)", log)[1])
     assert 3 <= resumed_after < 60

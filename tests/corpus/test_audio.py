@@ -58,54 +58,6 @@ def test_lossy_formats_are_read(data, speech):
         assert frames[:, 0].max() == pytest.approx(feats["clean"][:, 0].max(), abs=0.5)
 
 
-def shortened(samples):
-    """A SPHERE file in shorten's format 2, with no prediction: each sample in a Rice code."""
-
-    def rice(value, width):
-        high_bits = "0" * (value >> width) + "1"
-        low_bits = format(value % 2**width, f"0{width}b") if width else ""
-        return high_bits + low_bits
-
-    def number(value):
-        return rice(value.bit_length(), 2) + rice(value, value.bit_length())
-
-    header = (
-        b"NIST_1A\n   1024\nsample_count -i %d\nsample_n_bytes -i 2\nchannel_count -i 1\nsample_rate -i 16000\n"
-        % len(samples)
-    )
-    header += (
-        b"sample_byte_format -s2 01\nsample_coding -s26 pcm,embedded-shorten-v2.00\nend_head\n"
-    )
-    # Signed 16-bit, one channel, blocks of 256, no LPC, no running mean, nothing skipped.
-    bits = "".join(map(number, (5, 1, 256, 0, 0, 0)))
-    for block in samples.reshape(-1, 256).tolist():
-        bits += (
-            rice(0, 2)
-            + rice(10, 3)
-            + "".join(rice(2 * x if x >= 0 else -2 * x - 1, 11) for x in block)
-        )
-    bits += rice(4, 2)
-    bits += "0" * (-len(bits) % 32)
-    return header.ljust(1024) + b"ajkg\x02" + int(bits, 2).to_bytes(len(bits) // 8)
-
-
-def test_shorten_sphere_needs_ffmpeg_and_says_so(data, speech, monkeypatch):
-    require_program("ffmpeg")
-    save(data / "clean.wav", speech[:25600])
-    write(data / "short.sph", shortened(speech[:25600]))
-    feats, _ = extracted(data)
-    assert_array_equal(feats["short"], feats["clean"])
-    monkeypatch.setenv("PATH", "")
-    assert "needs the ffmpeg program" in refusal("extract-mfcc", data, data.parent / "feats.h5")
-
-
-def test_a_playlist_in_disguise_opens_no_other_file(data):
-    require_program("ffmpeg")
-    write(data / "list.aac", "ffconcat version 1.0\nfile clean.wav\n")
-    feats, _ = extracted(data, "--max-skipped", 0.5)
-    assert list(feats) == ["clean"]
-
-
 @pytest.mark.parametrize("length", [0, 0xFFFFFFFF, 0x7FFFF000])
 def test_a_wav_from_a_pipe_gives_all_its_samples(data, length):
     whole = (data / "clean.wav").read_bytes()
@@ -116,7 +68,6 @@ def test_a_wav_from_a_pipe_gives_all_its_samples(data, length):
 
 
 def test_unusable_recordings_are_skipped_with_their_reasons(data, speech):
-    require_program("ffmpeg")
     save(data / "tiny.wav", speech[:171])
     save(data / "none.wav", speech[:0])
     save(data / "zeros.wav", 0 * speech)

@@ -13,13 +13,8 @@ from svtool.corpus import lists
 from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance, read_data
 from svtool.corpus.ids import match_ids
-from svtool.corpus.trials import (
-    Trials,
-    read_text_scores,
-    read_trials,
-    write_text_scores,
-    write_trials,
-)
+from svtool.corpus.trial_lists import read_text_scores, read_trials
+from svtool.corpus.trials import Trials, format_scores, format_trials
 from svtool.corpus.writing import write_data
 from svtool.errors import SvtoolError
 from tests.support import attempt, refusal, scores, svtool, write
@@ -116,7 +111,7 @@ def test_labels_come_first_or_last_in_any_words(tmp_path, words, first):
         ("a b 1\na c 0\nd b 0\n", "a b 1\n", "2 of the 3 trials"),
         ("a b 1\na c 0\n", "a b nan\na c 1\n", "NaN or infinite: a b"),
         ("a b 1\na c 0\n", "a b 1\na c 1,234\n", "line 2: `1,234` is ambiguous"),
-        ("a b 1\na c 0\n", "a b 1\na c 1 2\n", "line 2: expected `enrol test score`"),
+        ("a b 1\na c 0\n", "a b 1\na c 1 2\n", "line 2: it has more fields"),
         ("a b 1\na c 1\n", "a b 1\na c 1\n", "no non-target"),
         ("enrol,label\na,1\n", "a b 1\n", "the header does not name"),
         ('a,"b\nc",1\n', "a b 1\n", "line 1: expected"),
@@ -225,7 +220,7 @@ def test_a_data_directory_reads_back_equal(tmp_path, ids, data):
         utterances.append(
             Utterance(name, data.draw(IDS), audio, gender="f", session=data.draw(IDS))
         )
-    write_data(tmp_path, utterances)
+    write_data(tmp_path, "test", utterances)
     assert read_data(tmp_path) == utterances
 
 
@@ -235,8 +230,8 @@ def test_trials_and_scores_read_back_equal(tmp_path, ids, data):
     rows = np.arange(len(ids))
     trials = Trials(ids, ids[::-1], rows, rows, targets=rows % 2 == 0)
     values = np.array([data.draw(st.floats(-1e9, 1e9, width=32)) for _ in ids])
-    write_trials(tmp_path / "trials", trials)
-    write_text_scores(tmp_path / "scores", trials, values)
+    write(tmp_path / "trials", "".join(format_trials(trials)))
+    write(tmp_path / "scores", "".join(format_scores(trials, values)))
 
     labelled = read_trials(tmp_path / "trials")
     scored, read_values = read_text_scores(tmp_path / "scores")

@@ -108,3 +108,29 @@ def test_the_librosa_bank_gives_librosas_mfccs(speech):
     )
     theirs = librosa.feature.mfcc(S=librosa.power_to_db(bands, top_db=None), n_mfcc=20).T
     np.testing.assert_allclose(Frontend(options)([samples]), theirs, atol=5e-3)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "--vad-energy-threshold=5.5 --vad-energy-mean-scale=0.5",  # both are svtool's defaults too
+        "--vad-energy-threshold=12 --vad-energy-mean-scale=0.5",
+        "--vad-energy-threshold=9 --vad-frames-context=3 --vad-proportion-threshold=0.2",
+        "--vad-energy-threshold=10 --vad-frames-context=2",
+    ],
+)
+def test_kaldis_own_option_files_give_its_voiced_frames(data, settings):
+    write(
+        data / "mfcc.conf",
+        "--sample-frequency=16000.0\n--dither=0\n--low-freq=40 # the default is 20\n",
+    )
+    write(data / "vad.conf", settings.replace(" ", "\n"))
+    script = """set -eo pipefail
+    compute-mfcc-feats --config=mfcc.conf scp:wav.scp ark:mfcc
+    compute-vad --config=vad.conf ark:mfcc ark:- | select-voiced-frames ark:mfcc ark:- ark:feats"""
+    process("bash", "-c", script, cwd=data)
+    configs = [
+        f"--config={name}" for name in ("kaldi-defaults", data / "mfcc.conf", data / "vad.conf")
+    ]
+    svtool("extract-mfcc", data, data / "ours.h5", *configs, "--delta-order=0", "--cmn=none")
+    assert_same(features(data / "ours.h5"), dict(kaldiio.load_ark(str(data / "feats"))), 2e-2)

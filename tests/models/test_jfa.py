@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from svtool.archives.hdf5 import Header
+from svtool.archives.header import Header
 from svtool.archives.model_kinds import ANY_MODEL
 from svtool.archives.models import load_model, save_model
 from svtool.archives.statistics import append_statistics

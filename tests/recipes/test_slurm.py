@@ -8,7 +8,7 @@ import time
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.support import CHECKOUT, SVTOOL, process, require, scores, write
+from tests.support import CHECKOUT, SVTOOL, dataset, process, require, scores, svtool, write
 
 ODD = 'it\'s a "声" $HOME `x`'
 
@@ -28,6 +28,51 @@ def slurm(tmp_path_factory):
             time.sleep(0.1)
         yield {**os.environ, "SLURM_CONF": str(folder / "slurm.conf")}
         daemons.terminate()
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return value
+
+
+def running_jobs(slurm):
+    return process(
+        "squeue", "--noheader", "--states=RUNNING", "--format=%i", env=slurm
+    ).stdout.split()
+
+
+def test_a_lost_worker_is_replaced_and_the_model_is_the_same(slurm, trained, tmp_path):
+    training = ["train-tvm", trained / "ubm.h5", trained / "train.h5", "--rank=6", "--iters=40"]
+    where = ["--cluster=slurm", "--workers=1", "--interface=lo", "--job-memory=1G"]
+    command = [*SVTOOL, *training, tmp_path / "slurm.h5", *where]
+    with subprocess.Popen(command, env=slurm, stderr=subprocess.PIPE, text=True) as driver:
+        next(line for line in driver.stderr if "iteration 2/" in line)
+        (worker,) = running_jobs(slurm)
+        process("scancel", "--signal=KILL", "--full", worker, env=slurm)
+        log = driver.stderr.read()
+    assert driver.returncode == 0, log
+    assert len(list((tmp_path / "log").glob("*.err"))) == 2
+    svtool(*training, tmp_path / "local.h5")
+    loadings = (dataset(tmp_path / name, "subspace/loadings") for name in ("slurm.h5", "local.h5"))
+    assert_allclose(*loadings, atol=1e-3)
+
+
+def test_a_shard_that_slurm_kills_shows_slurms_reason(slurm, tmp_path):
+    write(tmp_path / "data/wav.scp", "slow sleep 100 |\n")
+    plan = "\0".join(["3", "extract-mfcc", f"{tmp_path}/data", f"{tmp_path}/feats.h5", ""])
+    command = [*SVTOOL, "run-steps", tmp_path, "--cmd=slurm", "--nj=1", "--allow-commands"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=slurm, text=True, **pipes) as driver:
+        driver.stdin.write(plan)
+        driver.stdin.close()
+        (job,) = wait_until(lambda: running_jobs(slurm))
+        wait_until((tmp_path / "log/feats.h5.1.log").exists)
+        process("scancel", job, env=slurm)
+        log = driver.stderr.read()
+    assert "Shard 1/1 of extract-mfcc failed" in log and "CANCELLED" in log
 
 
 def test_slurm_gives_the_local_scores_and_a_rerun_does_only_what_failed(slurm, tmp_path):

@@ -1,5 +1,7 @@
 """The SRE recipe, small, on two-channel µ-law SPHERE files with a different reader on each side."""
 
+import re
+
 import numpy as np
 import soundfile
 import soxr
@@ -86,6 +88,24 @@ def build(root):
     return len(trials)
 
 
+def name_the_training_lists(conf):
+    recipe = (CHECKOUT / "conf/sre08/recipe.conf").read_text()
+    roles = recipe.split("--roles=")[1].split()[0].split(",")
+    write(conf / "recipe.conf", "".join(f"--{role}=my lists\n" for role in roles))
+
+
+def test_commands_in_the_training_lists_run_only_if_allowed(tmp_path):
+    root, work, conf = tmp_path / "root", tmp_path / "work", tmp_path / "conf"
+    build(root)
+    listing = root / "my lists/wav.scp"
+    write(listing, re.sub(r" (.*)", r" cat '\1' |", listing.read_text()))
+    name_the_training_lists(conf)
+    command = [*SVTOOL, "recipe", "sre08", "--conf", conf, "--stop-stage=1", root, work]
+    assert "--allow-commands" in process(*command, check=False).stderr
+    process(*command, "--allow-commands")
+    assert (work / "f/feats/train.h5").exists()
+
+
 def test_the_recipe_gives_the_papers_tables(tmp_path):
     root, work, conf = tmp_path / "root", tmp_path / "work", tmp_path / "conf"
     count = build(root)
@@ -93,10 +113,7 @@ def test_the_recipe_gives_the_papers_tables(tmp_path):
         write(conf / f"{name}.conf", text + "\n")
     command = [*SVTOOL, "recipe", "sre08", "--conf", conf, root, work]
     assert "names no data directory for --ubm" in process(*command, check=False).stderr
-    roles = (
-        (CHECKOUT / "conf/sre08/recipe.conf").read_text().split("--roles=")[1].split()[0].split(",")
-    )
-    write(conf / "recipe.conf", "".join(f"--{role}=my lists\n" for role in roles))
+    name_the_training_lists(conf)
     process(*command)
 
     found = results(work)

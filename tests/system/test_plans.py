@@ -2,7 +2,6 @@
 
 import shutil
 
-import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,7 +10,7 @@ import svtool as package
 from svtool.backend.cosine import Cosine
 from svtool.models.gmm import Gmm
 from svtool.models.mfa import Mfa
-from tests.support import CHECKOUT, dataset, refusal, scores, svtool, write
+from tests.support import CHECKOUT, dataset, editing, refusal, scores, svtool, write
 
 SMALL_PLAN = """
 [examples]
@@ -148,7 +147,7 @@ def test_a_systems_vectors_score_as_its_audio_does_whole_or_in_shards(trained, s
 
 def test_a_systems_pruning_is_read_from_its_file(trained, system, tmp_path):
     changed = shutil.copy(system, tmp_path / "changed.h5")
-    with h5py.File(changed, "r+") as file:
+    with editing(changed) as file:
         settings = file["wide/fusion/members/0/embedder/settings"].attrs
         assert '"prune": 0.001' in settings["options"]
         settings["options"] = settings["options"].replace('"prune": 0.001', '"prune": 0.9')

@@ -203,7 +203,7 @@ def assert_says_everywhere(system, words, trained, folder):
     wavs = (trained / f"wav/voice02-0{take}.wav" for take in (0, 1))
     assert words in svtool("verify", system, *wavs)
     assert words in svtool("info", system)
-    scored = trained / "scores", trained / "eval/trials"
+    scored = shutil.copy(trained / "scores", folder), trained / "eval/trials"  # of no known model
     svtool("report", *scored, folder / "page.html", "--model", system, "--bootstrap", 0)
     assert words in (folder / "page.html").read_text()
 

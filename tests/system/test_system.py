@@ -15,7 +15,7 @@ from svtool.corpus.data import Utterance
 from svtool.corpus.sessions import with_sessions
 from svtool.pipeline import members
 from svtool.system.gallery import locked
-from tests.support import SVTOOL, dataset, refusal, save, scores, svtool, write
+from tests.support import SVTOOL, dataset, editing, refusal, save, scores, svtool, write
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def test_a_gallery_is_added_to_replaced_in_and_removed_from(system, wav, tmp_pat
     assert enrol("--remove", "five") == {} and enrol(wav(2, 0), "--speaker", "again") == {
         "again": 1
     }
-    assert "not an HDF5 file" in refusal(
+    assert "--force" in refusal(
         "enrol", system, wav(2, 0), shutil.copy(wav(2, 1), tmp_path), "--speaker", "x"
     )
 
@@ -136,10 +136,8 @@ def test_arrays_and_paths_give_one_embedding(system, wav):
 
 
 def test_adapting_with_labels_mends_the_calibration(trained, system, tmp_path):
-    import h5py
-
     broken = shutil.copy(system, tmp_path / "broken.h5")
-    with h5py.File(broken, "r+") as file:
+    with editing(broken) as file:
         file["wide/calibration/weights"][0, 0] += 8
     found = svtool("adapt", broken, trained / "eval", tmp_path / "new.h5", "--json")
     assert found["recalibrated"] and found["cllr_validated"] < found["cllr_before"] / 2

@@ -2,16 +2,27 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from svtool.corpus.options import CorpusSettings
 from svtool.corpus.prepared import Corpus
 from svtool.corpus.preparers import ahumada, folder, kingline081, librispeech, sre08, voxceleb1
 
-PREPARERS: dict[str, Callable[[Path, CorpusSettings], Corpus]] = {
-    "ahumada": ahumada.prepare,
-    "folder": folder.prepare,
-    "kingline081": kingline081.prepare,
-    "librispeech": librispeech.prepare,
-    "sre08": sre08.prepare,
-    "voxceleb1": voxceleb1.prepare,
+BY_SESSION = ("pattern", "table", "speakers", "train_sessions", "test_sessions")
+
+
+class Preparer(NamedTuple):
+    """The function that lists a corpus, and the fields of `CorpusSettings` that it reads."""
+
+    prepare: Callable[[Path, CorpusSettings], Corpus]
+    options: tuple[str, ...] = ()
+
+
+PREPARERS = {
+    "ahumada": Preparer(ahumada.prepare, BY_SESSION),
+    "folder": Preparer(folder.prepare, BY_SESSION),
+    "kingline081": Preparer(kingline081.prepare, BY_SESSION),
+    "librispeech": Preparer(librispeech.prepare),
+    "sre08": Preparer(sre08.prepare, ("table", "lists")),
+    "voxceleb1": Preparer(voxceleb1.prepare, ("speakers", "ubm_speakers", "lists")),
 }

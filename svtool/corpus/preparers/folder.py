@@ -11,6 +11,8 @@ from svtool.errors import SvtoolError
 
 def prepare(root: Path, options: CorpusSettings) -> Corpus:
     """One set of all the files or, with --train-sessions, the sets `train` and `test`."""
+    if not options.train_sessions:
+        options.refuse(["speakers", "test_sessions"], "there is no --train-sessions")
     if options.pattern or options.table:
         utterances = labelled_files(root, options, default_pattern="")
     else:

@@ -3,35 +3,14 @@
 import re
 from pathlib import Path
 
-from svtool.corpus import lists
 from svtool.corpus.audio import Audio
-from svtool.corpus.data import Utterance, audio_files, path_id
-from svtool.corpus.ids import without_audio_suffix
+from svtool.corpus.data import Utterance, audio_files, path_id, report_passed_over, speaker_name
 from svtool.corpus.options import CorpusSettings
-from svtool.corpus.schema import Schema
+from svtool.corpus.preparers.manifests import read_manifest
 from svtool.corpus.sessions import sessions_by_speaker
 from svtool.errors import SvtoolError
-from svtool.paths import PathLike
 
-TABLE = Schema(("path", "speaker", "session"), required=2)
 OTHER_LAYOUTS = "For another layout, give --pattern or --table."
-
-
-def _utterance(path: Path, root: Path, speaker: str, session: str) -> Utterance:
-    name = path_id(path, root) if path.is_relative_to(root) else without_audio_suffix(str(path))
-    return Utterance(name, speaker, Audio(str(path)), session=session)
-
-
-def _files_in_table(root: Path, table: PathLike) -> list[Utterance]:
-    rows = lists.read_keyed(table, TABLE)
-    paths = {entry: root / entry.replace("\\", "/") for entry in rows}
-    missing = [path for path in paths.values() if not path.is_file()]
-    if missing:
-        raise SvtoolError(f"{len(missing)} files of {table} do not exist, such as {missing[0]}.")
-    return [
-        _utterance(paths[entry], root, speaker, session)
-        for entry, (_, (speaker, session)) in rows.items()
-    ]
 
 
 def _files_matching(root: Path, pattern: str) -> list[Utterance]:
@@ -43,12 +22,17 @@ def _files_matching(root: Path, pattern: str) -> list[Utterance]:
         raise SvtoolError(
             "--pattern needs a group (?P<speaker>...), and may have (?P<session>...)."
         )
-    utterances = []
+    utterances, others = [], []
     for path in audio_files(root):
         match = compiled.search(path.relative_to(root).as_posix())
         if match:
             session = match.groupdict().get("session") or ""
-            utterances.append(_utterance(path, root, match["speaker"], session))
+            audio = Audio(str(path))
+            speaker = speaker_name(match["speaker"])
+            utterances.append(Utterance(path_id(path, root), speaker, audio, session=session))
+        else:
+            others.append(path)
+    report_passed_over(others, root, "whose paths do not match the pattern")
     return utterances
 
 
@@ -61,7 +45,7 @@ def labelled_files(root: Path, options: CorpusSettings, default_pattern: str) ->
         default_pattern: The corpus's usual layout, with groups named `speaker` and `session`.
     """
     if options.table:
-        return _files_in_table(root, options.table)
+        return read_manifest(options.table, root)
     return _files_matching(root, options.pattern or default_pattern)
 
 

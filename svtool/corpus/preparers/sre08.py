@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from svtool.corpus import lists
 from svtool.corpus.audio import Audio
-from svtool.corpus.data import GENDER_WORDS, Utterance, audio_files
+from svtool.corpus.data import GENDER_WORDS, Utterance, audio_files, files_below
 from svtool.corpus.ids import without_audio_suffix
 from svtool.corpus.options import CorpusSettings
 from svtool.corpus.prepared import Corpus, wrong_root
@@ -177,9 +177,7 @@ def prepare(root: Path, options: CorpusSettings) -> Corpus:
     A test is left out if its index or its key is absent.
     """
     list_files = sorted(
-        path
-        for path in Path(options.lists or root).glob("**/*short2*")
-        if path.is_file() and not path.name.startswith(".")
+        path for path in files_below(Path(options.lists or root)) if "short2" in path.name
     )
     enrolment_files = _named(list_files, r"short2\.trn$")
     index_files = {test: _named(list_files, rf"short2-{test}\.ndx$") for test in TESTS}

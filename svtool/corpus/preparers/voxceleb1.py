@@ -11,7 +11,8 @@ from svtool.corpus.ids import require_ids, without_audio_suffix
 from svtool.corpus.options import CorpusSettings
 from svtool.corpus.prepared import Corpus, wrong_root
 from svtool.corpus.schema import Schema
-from svtool.corpus.trials import Trials, read_trials
+from svtool.corpus.trial_lists import read_trials
+from svtool.corpus.trials import Trials
 from svtool.errors import SvtoolError
 
 LAYOUT = (
