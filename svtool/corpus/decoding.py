@@ -1,16 +1,20 @@
 """The one decoder, FFmpeg's through PyAV, for every recording that is not plain PCM or FLAC."""
 
+import gc
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Any, BinaryIO
+from fractions import Fraction
+from itertools import chain, groupby
+from typing import IO, Any, BinaryIO, NamedTuple
 
 import av
 import numpy as np
 
 from svtool import limits
+from svtool.arrays import Floats
 from svtool.errors import UnrecognisedAudio, UnusableAudio
 
 log = logging.getLogger(__name__)
@@ -22,6 +26,7 @@ CONTAINERS = (
 )
 ONLY_THIS_FILE = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
 SAMPLES_PER_WRITE = 1 << 16
+FULL_SCALES = {"flt": 1, "s16": 2**15, "s32": 2**31}  # of the formats that need no resampler
 MOST_DAMAGED_SHARE = 0.01  # of the packets; each becomes silence
 TAG_MARKS = (b"ID3", b"TAG")  # between joined MP3s, where they land in a packet
 
@@ -102,31 +107,77 @@ def _frames_and_gaps(stream: Any, name: str) -> Iterator[Any]:
         log.warning("%s has %d damaged frames, which are read as silence.", name, damaged)
 
 
-def _in_one_form(frames_and_gaps: Iterator[Any]) -> Iterator[Any]:
-    """Long frames of packed float32, all at the rate and layout of the first. Joined files vary."""
-    target: dict[str, Any] = {}
-    resampler, source_form, gap_seconds = None, None, 0.0
-    for frame in frames_and_gaps:
-        if isinstance(frame, float):
-            gap_seconds += frame
+def _without_gaps(frames_and_gaps: Iterator[Any]) -> Iterator[Any]:
+    """The frames, with silence for each gap."""
+    frame, gap_seconds = None, 0.0
+    for item in frames_and_gaps:
+        if isinstance(item, float):
+            gap_seconds += item
             continue
-        form = frame.format.name, frame.layout.name, frame.sample_rate
-        if form != source_form:
-            yield from resampler.resample(None) if resampler else ()
-            target = target or {"layout": frame.layout, "rate": frame.sample_rate}
-            resampler = av.AudioResampler("flt", **target, frame_size=SAMPLES_PER_WRITE)
-            source_form = form
-        assert resampler
+        frame = item
         if gap_seconds:
-            yield from resampler.resample(_silence(frame, gap_seconds))
+            yield _silence(frame, gap_seconds)
             gap_seconds = 0.0
         frame.pts = None
-        yield from resampler.resample(frame)
-        last = frame
-    if resampler:
-        if gap_seconds:
-            yield from resampler.resample(_silence(last, gap_seconds))
-        yield from resampler.resample(None)
+        yield frame
+    if frame and gap_seconds:
+        yield _silence(frame, gap_seconds)
+
+
+class _Form(NamedTuple):
+    """The names of a frame's sample format and its layout of channels, and its rate."""
+
+    format: str
+    layout: str
+    rate: int
+
+
+def _form_of(frame: Any) -> _Form:
+    return _Form(frame.format.name, frame.layout.name, frame.sample_rate)
+
+
+def _joined(frames: Iterator[Any]) -> Iterator[Any]:
+    """Frames of one form, as fewer and longer ones."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.time_base = Fraction(1, frame.sample_rate)
+        queue.write(frame)
+        if queue.samples >= SAMPLES_PER_WRITE:
+            yield queue.read()
+    if queue.samples:
+        yield queue.read()
+
+
+def _converted(frames: Iterator[Any], layout: Any, rate: int) -> Iterator[Any]:
+    resampler = av.AudioResampler("flt", layout, rate, frame_size=SAMPLES_PER_WRITE)
+    try:
+        for frame in chain(frames, [None]):
+            yield from resampler.resample(frame)
+    finally:
+        # Its filter graph has threads of its own, and only the collector can free it.
+        del resampler
+        gc.collect()
+
+
+def _in_one_form(frames: Iterator[Any]) -> Iterator[Any]:
+    """Long frames, all at the rate and layout of the first. Those of joined files vary."""
+    first = None
+    for form, run in groupby(frames, _form_of):
+        leader = next(run)
+        first = first or leader
+        run = chain([leader], run)
+        is_like_first = form[1:] == _form_of(first)[1:]
+        is_plain = leader.format.packed.name in FULL_SCALES and len(leader.layout.channels) <= 2
+        if is_like_first and is_plain:
+            yield from _joined(run)
+        else:
+            yield from _converted(run, first.layout, first.sample_rate)
+
+
+def _interleaved_floats(frame: Any) -> Floats:
+    samples = frame.to_ndarray().T.astype(np.float32, order="C")  # a packed frame is one row
+    samples /= FULL_SCALES[frame.format.packed.name]
+    return samples
 
 
 def _silence(like: Any, seconds: float) -> Any:
@@ -151,14 +202,12 @@ def decode(file: BinaryIO, name: str, output: IO[bytes], ignore_length: bool) ->
     with _audio_stream(file, ignore_length) as stream:
         if len(stream.container.streams.audio) > 1:
             log.warning("%s has several sound tracks, and only the first is read.", name)
-        for frame in _in_one_form(_frames_and_gaps(stream, name)):
+        for frame in _in_one_form(_without_gaps(_frames_and_gaps(stream, name))):
             decoded = Decoded(frame.sample_rate, len(frame.layout.channels))
             seconds += frame.samples / frame.sample_rate
             if seconds > limits.RECORDING_SECONDS:
                 raise UnusableAudio(f"it is over the limit of {limits.RECORDING_HOURS} hours")
-            output.write(
-                np.frombuffer(frame.planes[0], np.float32, frame.samples * decoded.channels).data
-            )
+            output.write(_interleaved_floats(frame).data)
     if decoded is None:
         raise UnusableAudio("empty: it has no samples")
     return decoded

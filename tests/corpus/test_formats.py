@@ -1,6 +1,8 @@
 """Phone, messenger and video files: read whole by their content, or named as truncated."""
 
+import gc
 import http.server
+import os
 import struct
 import threading
 
@@ -260,3 +262,17 @@ def test_a_playlist_opens_no_other_file_and_no_address(wav, monkeypatch):
                     samples_of(write(wav.with_name(name), text))
         server.shutdown()
     assert not requests
+
+
+@pytest.mark.parametrize("channels", [1, 6])
+def test_decoding_leaves_no_threads_for_the_collector(tmp_path, channels):
+    soundfile.write(tmp_path / "a.ogg", np.zeros((RATE, channels)), RATE)
+    samples_of(tmp_path / "a.ogg", channel=0)
+    gc.disable()  # the command line makes it rare
+    try:
+        before = len(os.listdir("/proc/self/task"))
+        for _ in range(5):
+            samples_of(tmp_path / "a.ogg", channel=0)
+        assert len(os.listdir("/proc/self/task")) <= before
+    finally:
+        gc.enable()
