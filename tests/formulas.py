@@ -43,9 +43,10 @@ def baum_welch(gmm, frames):
     return n, f, s
 
 
-def map_adapted(gmm, frames, relevance):
+def map_adapted(gmm, frames, relevance, eta=None):
     """Adapted weights, means and deviations (eqs. 2-8). `relevance` may be shaped like the means."""
-    eta, _ = gmm_posteriors(gmm, frames)
+    if eta is None:
+        eta, _ = gmm_posteriors(gmm, frames)
     relevance = np.broadcast_to(relevance, gmm.means.shape)
     weights, means, deviations = [], [], []
     for m in range(len(gmm.weights)):

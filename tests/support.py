@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -125,3 +126,21 @@ def editing(path):
         file.attrs.pop("checksum")
         file.visititems(lambda _, item: item.attrs.pop("checksum", None) and None)
         yield file
+
+
+def own_recipe(folder, body):
+    """The command that runs these lines of shell as a recipe, whose WORK is `folder`."""
+    root = folder / ".recipe"
+    shutil.copytree(CHECKOUT / "recipes/common", root / "recipes/common", dirs_exist_ok=True)
+    write(root / "conf/own/recipe.conf", "")
+    script = write(
+        root / "recipes/own/run.sh",
+        f'SVTOOL_PYTHON={shlex.quote(sys.executable)}\nsource "$(dirname "$0")/../common/lib.sh"\n'
+        f'read_arguments WORK "$@"\nuse_conf own\n{body}\n',
+    )
+    return ["bash", script, folder]
+
+
+def one_step(folder, *words):
+    """The command that runs `svtool WORDS` as the only step of a recipe."""
+    return own_recipe(folder, shlex.join(["run", "svtool", *map(str, words)]))

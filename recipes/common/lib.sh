@@ -1,11 +1,17 @@
 # shellcheck shell=bash disable=SC2034
-# What every recipe starts with: its arguments, and the words `stage`, `step` and `record`.
-#
-# `step` adds a command to a plan, and `run_steps` runs the plan in one process, skipping each step
-# whose output is current. Call `run_steps` before any command of your own that reads a step's output.
+# What every recipe starts with: its arguments, its settings, and the words `stage` and `run`.
 
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# shellcheck source=recipes/common/helper.sh
+source "$root/recipes/common/helper.sh"
+# shellcheck source=recipes/common/results.sh
+source "$root/recipes/common/results.sh"
+
+# From recipe.conf, by name. A repeated setting has a line for each value.
+declare -A setting place_of_setting
+# For each name of a kind of vector: its --kind, its model (ubm, tvm or mfa), and true or false.
+declare -A kind_of extractor_of takes_beta
 
 svtool() {
   if [[ -n ${SVTOOL_PYTHON:-} ]]; then "$SVTOOL_PYTHON" -P -m svtool "$@"; else command svtool "$@"; fi
@@ -25,7 +31,8 @@ Options:
   --nj N                     jobs: threads here, or array tasks and workers on a cluster
   --cmd local|slurm|sge|pbs  where they run
   --conf DIR                 option files that override those of conf/ line by line, or a name in conf/
-  --systems A,B              the systems to build
+  --systems A,B              the systems to build; the results of others are kept
+  --dry-run                  print the commands that would run, and change nothing
   --allow-commands           run the entries of wav.scp that end in '|'
   --force                    replace files in WORK that the recipe did not make
 END
@@ -33,139 +40,132 @@ END
 
 absolute() { if [[ $1 == /* ]]; then printf %s "$1"; else printf %s "$PWD/$1"; fi; }
 
-# start NAME DEFAULT_WORK ARGUMENTS...: with a DEFAULT_WORK, the recipe takes no corpus.
-start() {
-  recipe=$1 first_stage=0 last_stage=99 nj='' cmd=local conf='' systems='' study='' force='' allow_commands=''
-  local default_work=$2 paths=()
-  shift 2
+read_options() {
+  first_stage=0 last_stage=99 cmd=local overrides='' study='' dry_run=false
+  systems=() paths=() helper_options=()
   while (($#)); do
     if [[ $1 == --*=* ]]; then set -- "${1%%=*}" "${1#*=}" "${@:2}"; fi
     case $1 in
       -h | --help) usage && exit ;;
-      --allow-commands) allow_commands=true && shift && continue ;;
-      --force) force=true && shift && continue ;;
+      --allow-commands | --force) helper_options+=("$1") && shift && continue ;;
+      --dry-run) dry_run=true helper_options+=("$1") && shift && continue ;;
       --stage | --stop-stage | --nj) [[ ${2:-} =~ ^[0-9]+$ ]] || die "$1 takes a number." ;;
-      --*) (($# > 1)) || die "$1 takes a value. See --help." ;;
+      --cmd | --conf | --systems | --study) (($# > 1)) || die "$1 takes a value. See --help." ;;
+      --*) die "There is no option $1. See --help." ;;
       *) paths+=("$(absolute "$1")") && shift && continue ;;
     esac
     case $1 in
       --stage) first_stage=$((10#$2)) ;;
       --stop-stage) last_stage=$((10#$2)) ;;
-      --nj) nj=$2 ;;
+      --nj) helper_options+=(--nj "$2") ;;
       --cmd) cmd=$2 ;;
-      --conf) if [[ ! -d $2 && -d $root/conf/$2 ]]; then conf=$root/conf/$2; else conf=$(absolute "$2"); fi ;;
-      --systems) systems=$2 ;;
+      --conf) if [[ ! -d $2 && -d $root/conf/$2 ]]; then overrides=$root/conf/$2; else overrides=$(absolute "$2"); fi ;;
+      --systems) IFS=', ' read -ra systems <<<"$2" ;;
       --study) study=$2 ;;
-      *) die "There is no option $1. See --help." ;;
     esac
     shift 2
   done
-  if [[ -n $default_work ]]; then
-    ((${#paths[@]} <= 1)) || die "This recipe takes only WORK. See --help."
-    work=${paths[0]:-$PWD/$default_work}
-  else
-    ((${#paths[@]} == 2)) || die "This recipe takes CORPUS and WORK. See --help."
-    corpus=${paths[0]} work=${paths[1]}
-    [[ -d $corpus ]] || die "The corpus $corpus is not a folder."
-  fi
   [[ $cmd =~ ^(local|slurm|sge|pbs)$ ]] || die "--cmd is local, slurm, sge or pbs; not $cmd."
-  [[ -z $conf || -d $conf ]] || die "--conf $conf is not a folder."
-  if [[ -n $conf && -d $conf/$recipe ]]; then conf=$conf/$recipe; fi
-  use_conf "$recipe"
-  mkdir -p "$work"
-  data=$work/data plan=() index='' active=true
+  [[ -z $overrides || -d $overrides ]] || die "--conf $overrides is not a folder."
+  if ((${#systems[@]})); then some_systems=true; else some_systems=false; fi
 }
 
-# use_conf NAME...: the folders of conf/ to read. Later ones override, and --conf comes last.
+# read_arguments "NAME... WORK" ARGUMENTS...: sets `paths` to the folders so named, and `corpus` to the
+# first. A recipe that takes only WORK may have set a default for it.
+read_arguments() {
+  local names folder
+  read -ra names <<<"$1"
+  read_options "${@:2}"
+  if ((${#paths[@]} == 0)) && [[ -n ${default_work:-} ]]; then paths=("$PWD/$default_work"); fi
+  ((${#paths[@]} == ${#names[@]})) || die "This recipe takes ${names[*]}. See --help."
+  for folder in "${paths[@]:0:${#paths[@]}-1}"; do [[ -d $folder ]] || die "$folder is not a folder."; done
+  corpus=${paths[0]} work=${paths[-1]%/}
+  data=$work/data feats=$work/feats stats=$work/stats
+}
+
+# use_conf NAME: sets `conf` to the recipe's folder in conf/, and checks it and that of --conf.
 use_conf() {
+  local file
+  conf=$root/conf/$1
+  [[ -z $study || $1 == *-$study ]] || die "This recipe has no --study $study. See --help."
+  for file in "$root/conf" "$conf" ${overrides:+"$overrides" "$overrides/$1"}; do
+    if [[ -f $file/cluster.conf ]]; then helper_options+=(--config "$file/cluster.conf"); fi
+  done
+  if [[ -n $overrides && -d $overrides/$1 ]]; then overrides+=/$1; fi
+  helper_options+=("$work" "$conf" --cmd "$cmd" --stage "$first_stage" ${overrides:+--overrides "$overrides"})
+  start_helper
+  ask describe "$(cat "$0" && declare -f)"
+  eval "$reply"
+}
+
+# use_settings NAME...: recipe.conf must have these settings, and no others.
+use_settings() {
   local name
-  conf_folders=()
-  for name in "$@"; do conf_folders+=("$root/conf/$name"); done
-  conf_folders+=(${conf:+"$conf"})
-  [[ -z $study || $recipe == librispeech ]] || die "Only the librispeech recipe has --study."
+  for name in "${!setting[@]}"; do
+    [[ " $* " == *" $name "* ]] || die "${place_of_setting[$name]}: there is no setting --$name. There are: $*."
+  done
+  for name in "$@"; do [[ -n ${setting[$name]+set} ]] || die "$conf/recipe.conf has no --$name."; done
 }
 
-# conf_files NAME: sets `files` to each NAME.conf that there is, the user's last.
-conf_files() {
-  local folder
-  files=()
-  for folder in "${conf_folders[@]}"; do
-    if [[ -f $folder/$1.conf ]]; then files+=("$folder/$1.conf"); fi
+# list_setting ARRAY NAME [PATTERN]: fills ARRAY from a setting that is a list, with commas or spaces.
+list_setting() {
+  local -n list=$1
+  local item
+  IFS=', ' read -ra list <<<"${setting[$2]//$'\n'/,}"
+  for item in "${list[@]}"; do
+    [[ $item =~ ^(${3:-.+})$ ]] || die "${place_of_setting[$2]}: --$2 cannot have '$item'."
   done
 }
 
-# setting NAME: the value of the last --NAME=value line in recipe.conf.
-setting() { settings "$1" | tail -n 1; }
-
-# settings NAME: a line for each --NAME=value, of the last recipe.conf that has one.
-settings() {
-  conf_files recipe
-  awk -v name="--$1" '
-    { sub(/^\357\273\277/, ""); sub(/(^|[ \t])#.*/, ""); gsub(/^[ \t]+|[ \t\r]+$/, "") }
-    { key = $0; sub(/[ \t]*=.*/, "", key) }
-    key == name {
-      if (FILENAME != source) values = ""
-      sub(/^[^=]*=[ \t]*/, ""); gsub(/^"|"$/, "")
-      source = FILENAME; values = values $0 "\n"
-    }
-    END { printf "%s", values }' "${files[@]}"
-}
-
-# words NAME: a setting that is a list, with commas or spaces.
-words() { setting "$1" | tr , ' '; }
-
-# stage N: the steps that follow belong to stage N.
+# stage N TITLE: whether this run includes stage N.
 stage() {
-  if (($1 >= first_stage && $1 <= last_stage)); then active=true; else active=false; fi
-  if (($1 > last_stage)); then stopped=true; fi
+  (($1 >= first_stage && $1 <= last_stage)) || return 1
+  this_stage=$1
+  if $dry_run; then echo "# Stage $1: $2"; else echo "Stage $1: $2" >&2; fi
 }
 
-# step [--into FILE] COMMAND ARGUMENTS...: @NAME stands for --config with each NAME.conf.
-step() {
-  $active || return 0
-  local word file command=()
-  for word in "$@"; do
-    if [[ $word == @* ]]; then
-      conf_files "${word#@}"
-      for file in ${files[@]+"${files[@]}"}; do command+=(--config "$file"); done
-    else
-      command+=("$word")
-    fi
+# run [--into FILE] COMMAND...: runs a command now, or under --dry-run prints it.
+#
+# An svtool command is skipped if its output is current. Otherwise it is logged in WORK/log, follows
+# --nj and --cmd, and reads the file of --conf after each of $conf. FILE takes a result, as JSON.
+run() {
+  if [[ $1 == svtool || $1 == --into ]]; then
+    ask run "${this_stage:-0}" "$@" && printf %s "$reply"
+  elif $dry_run; then
+    echo "${@@Q}"
+  else
+    "$@"
+  fi
+}
+
+# need [--into FILE] svtool ...: as `run`, but it leaves an output that the recipe's own stages make.
+# So a command that you edit in run.sh holds for the loops that come after it.
+need() { ask need "${this_stage:-0}" "$@" && printf %s "$reply"; }
+
+# prepared PATH: whether stage 0 made it. A dry run that has no lists yet assumes so.
+prepared() { [[ -e $1 ]] || { $dry_run && [[ ! -d $data ]]; }; }
+
+# wanted PATTERN...: whether the name of any system of this run matches one of these globs.
+wanted() {
+  local system pattern
+  for system in "${systems[@]}"; do
+    # shellcheck disable=SC2053
+    for pattern in "$@"; do if [[ $system == $pattern ]]; then return 0; fi; done
   done
-  plan+=("${#command[@]}" "${command[@]}")
+  return 1
 }
 
-run_steps() {
-  ((${#plan[@]})) || return 0
-  local site=(--config "$root/conf/cluster.conf")
-  if [[ -n $conf && -f $conf/cluster.conf ]]; then site+=(--config "$conf/cluster.conf"); fi
-  printf '%s\0' "${plan[@]}" | svtool run-steps "$work" --cmd "$cmd" ${nj:+--nj "$nj"} "${site[@]}" \
-    ${force:+--force} ${allow_commands:+--allow-commands}
-  plan=()
+# uses MODEL: whether any system of this run has vectors of that model.
+uses() {
+  local system
+  for system in "${systems[@]}"; do
+    if [[ ${extractor_of[${system%%-*}]:-} == "$1" ]]; then return 0; fi
+  done
+  return 1
 }
 
 # held_out TRAINING EVALUATION: stops the recipe if the two data directories share a speaker.
-held_out() { step --into "$2/.held-out-of-${1##*/}.json" validate-data "$1" --held-out "$2" --no-audio; }
-
-# record SYSTEM SET FILE: the metrics in this JSON file below WORK go into results.tsv.
-record() { index+=$1$'\t'$2$'\t'${3#"$work"/}$'\n'; }
-
-# evaluate SYSTEM SET SCORES TRIALS [OPTIONS]
-evaluate() {
-  step --into "$3.json" eval-eer "$3" "$4" @eval "${@:5}"
-  record "$1" "$2" "$3.json"
-}
-
-# Runs the plan and, if no stage was left for later, writes results.tsv.
-gather() {
-  run_steps
-  if ${stopped:-false}; then exit 0; fi
-  if [[ -f $root/conf/$recipe/paper.tsv ]]; then record paper paper "$root/conf/$recipe/paper.tsv"; fi
-  printf %s "$index" >"$work/results.index"
-  svtool tabulate ${force:+--force} "$work/results.index" "$work/results.tsv"
-}
-
-finish() {
-  gather
-  cat "$work/results.tsv"
+held_out() {
+  local name=${2#"$data"/}
+  run --into "$work/held-out/${name//\//-}-of-${1##*/}.json" svtool validate-data "$1" --held-out "$2" --no-audio
 }

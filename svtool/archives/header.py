@@ -65,7 +65,7 @@ class Header:
             return "gallery"
         if self.details.get("joined"):
             return "joined vectors"
-        return self.kind.removeprefix("heavy-tailed-")
+        return self.kind.removeprefix("heavy-tailed-").removeprefix("one-against-one-")
 
     def write(self, group: h5py.Group) -> None:
         """Stores the header in a group's attributes."""

@@ -52,6 +52,7 @@ CLASSES = {
     "cosine": "svtool.backend.cosine:Cosine",
     "plda": "svtool.backend.plda:Plda",
     "svm": "svtool.backend.svm:Svm",
+    "one-against-one-svm": "svtool.backend.one_against_one:OneAgainstOne",
 }
 # By format version, the kinds whose layout has changed since. These classes have `upgraded()`.
 EARLIER_CLASSES = {
@@ -78,4 +79,6 @@ MFA: "Accepted[Mfa]" = Accepted(("mfa",))
 PLDA: "Accepted[Plda]" = Accepted(("plda",))
 CALIBRATION: "Accepted[Calibration]" = Accepted(("calibration",))
 ALIGNING_MODEL: "Accepted[AligningModel]" = Accepted(("ubm", "tvm", "mfa", "relevance", "jfa"))
-VECTOR_BACK_END: "Accepted[VectorScorer]" = Accepted(("plda", "heavy-tailed-plda", "cosine", "svm"))
+VECTOR_BACK_END: "Accepted[VectorScorer]" = Accepted(
+    ("plda", "heavy-tailed-plda", "cosine", "svm", "one-against-one-svm")
+)

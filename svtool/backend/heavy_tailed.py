@@ -33,6 +33,8 @@ class HeavyTailedPlda(PairScorer):
             span the speakers' subspace: (dimension, dimension).
         speaker_variances: The diagonal of V Vᵀ on those first axes, largest first: (rank,).
         degrees: ν, the degrees of freedom. The fewer, the heavier the tails.
+        subspace_rank: Of V, if shrinkage has given the speakers some variance on every axis. Then
+            `speaker_variances` has one for each, and b comes from the axes after these.
     """
 
     transforms: Chain
@@ -40,10 +42,11 @@ class HeavyTailedPlda(PairScorer):
     axes: Floats
     speaker_variances: Floats
     degrees: float
+    subspace_rank: int | None = None
 
     @property
     def rank(self) -> int:
-        """The size of the speakers' subspace."""
+        """The number of axes on which speakers differ."""
         return len(self.speaker_variances)
 
     def scales(self, centred: Floats) -> Floats:
@@ -52,7 +55,9 @@ class HeavyTailedPlda(PairScorer):
         Args:
             centred: Transformed vectors, less the mean: (vectors, dimension).
         """
-        outside = centred @ self.axes[:, self.rank :]
+        outside = centred @ self.axes[:, self.subspace_rank or self.rank :]
+        if self.subspace_rank:
+            outside /= np.sqrt(1 + self.speaker_variances[self.subspace_rank :])
         return (self.degrees + outside.shape[1]) / (self.degrees + np.vecdot(outside, outside))
 
     def _log_evidence(self, rows: Floats) -> Floats:

@@ -10,6 +10,9 @@ class TransformSettings(Options):
     """Which transforms stand in front of a back end. They apply in the order of these fields."""
 
     centre: bool = option(True, "Subtract the mean.")
+    pca_dim: int = option(
+        0, "Shorten longer vectors to so many half-whitened principal axes; 0 for no PCA.", low=0
+    )
     nap_rank: int = option(0, "Remove so many nuisance directions by NAP.", low=0)
     lda_dim: int = option(0, "Project by LDA to this many dimensions; 0 for no LDA.", low=0)
     wccn: bool = option(False, "Whiten the covariance within speakers.")
@@ -45,7 +48,7 @@ class PldaSettings(TransformSettings):
     iters: int = option(10, "EM iterations.", low=0, high=10_000)
     speaker_shrinkage: float | None = option(
         None,
-        "Share by which the speakers' covariance moves towards a sphere; Gaussian only. Default: "
+        "Share by which the speakers' covariance moves towards a sphere. Default: "
         "0.5 up to 512 dimensions, and 0 for supervectors, whose spread is far from even.",
         low=0,
         high=1,
@@ -66,7 +69,7 @@ class PldaSettings(TransformSettings):
 
     def check_effects(self) -> None:
         if self.degrees:
-            self.refuse(["speaker_shrinkage", "shared_residual"], "it is for Gaussian PLDA")
+            self.refuse(["shared_residual"], "it is for Gaussian PLDA")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,26 +1,43 @@
-"""Shortening long vectors by principal component analysis."""
+"""The leading principal axes of vectors that are read a block at a time.
+
+See Halko, Martinsson and Tropp, "Finding structure with randomness", 2011, algorithm 4.4.
+"""
 
 import numpy as np
 
 from svtool.arrays import Floats
-from svtool.backend.transforms import Centre, Chain, Project
+from svtool.backend.scatter import LabelledVectors, require_variation
+
+SPARE_AXES = 20  # iterated along with those wanted, which then converge sooner
+PASSES = 4
+LEAST_SHARE = 1e-3  # of the largest singular value: a smaller one is rounding error
 
 
-def train_pca(vectors: Floats, size: int, seed: int) -> Chain:
-    """Centring, and a projection on the leading principal axes by a randomised SVD.
+def _scatter_times(data: LabelledVectors, directions: Floats) -> Floats:
+    """Xᵀ X Q, for the centred vectors X and the columns Q: (dimension, count)."""
+    mean, narrow = data.mean.astype(np.float32), directions.astype(np.float32)
+    product = np.zeros(directions.shape)
+    for vectors in data.read():
+        centred = vectors.astype(np.float32) - mean
+        product += centred.T @ (centred @ narrow)
+    return product
 
-    Each axis is divided by the root of its singular value. That is half-way to whitening: the
-    first few axes no longer outweigh the rest, and the last, noisy ones are not raised to match.
 
-    Args:
-        vectors: (vectors, dimension).
-        size: The axes to keep. There are fewer if the vectors span fewer.
-        seed: Of the SVD's random start.
+def principal_axes(data: LabelledVectors, size: int) -> tuple[Floats, Floats]:
+    """The `size` leading axes of the vectors about their mean, or as many as they span.
+
+    Returns:
+        Orthonormal columns, (dimension, size), and their singular values, largest first.
     """
-    from sklearn.utils.extmath import randomized_svd
-
-    mean = vectors.mean(axis=0, dtype=np.float64)
-    centred = vectors - mean.astype(vectors.dtype)
-    _, lengths, axes = randomized_svd(centred, size, n_iter=2, random_state=seed % 2**32)
-    spanned = lengths > 1e-5 * lengths[0]
-    return Centre(mean), Project(axes[spanned].T / np.sqrt(lengths[spanned]))
+    dimension = len(data.mean)
+    count = min(size + SPARE_AXES, dimension, len(data))
+    product = np.random.default_rng(0).standard_normal((dimension, count))
+    for _ in range(PASSES):
+        basis, _ = np.linalg.qr(product)
+        product = _scatter_times(data, basis)
+    scatter = basis.T @ product
+    require_variation(scatter)
+    energies, rotation = np.linalg.eigh(scatter)
+    leading = np.flatnonzero(energies > LEAST_SHARE**2 * energies[-1])[::-1]
+    leading = leading[: min(size, len(data) - 1)]
+    return basis @ rotation[:, leading], np.sqrt(energies[leading])

@@ -45,7 +45,7 @@ def fit_plda(chain: Chain, data: LabelledVectors, options: PldaSettings) -> Plda
     scales_bound = 0.0
     for iteration in range(1, options.iters + 1):
         if options.degrees:
-            model = heavy_tailed_scorer((), scatter.mean, factors, options.degrees)
+            model = heavy_tailed_scorer((), scatter, factors, options.degrees, shrinkage=0)
             scatter, scales_bound = _reweighted(data, model)
         factors, log_likelihood = factors.step(scatter, len(data), options.residual_shrinkage)
         objective = log_likelihood + scales_bound
@@ -53,9 +53,10 @@ def fit_plda(chain: Chain, data: LabelledVectors, options: PldaSettings) -> Plda
             "PLDA iteration %d/%d: objective %.6f per vector", iteration, options.iters, objective
         )
 
+    shrinkage = _speaker_shrinkage(scatter, options)
     if options.degrees:
-        return heavy_tailed_scorer(chain, scatter.mean, factors, options.degrees)
-    plda = gaussian_scorer(chain, scatter, factors, _speaker_shrinkage(scatter, options))
+        return heavy_tailed_scorer(chain, scatter, factors, options.degrees, shrinkage)
+    plda = gaussian_scorer(chain, scatter, factors, shrinkage)
     return replace(plda, shared_residual=options.shared_residual)
 
 
@@ -123,19 +124,23 @@ def gaussian_scorer(chain: Chain, scatter: Scatter, factors: Factors, shrinkage:
 
 
 def heavy_tailed_scorer(
-    chain: Chain, mean: Floats, factors: Factors, degrees: float
+    chain: Chain, scatter: Scatter, factors: Factors, degrees: float, shrinkage: float
 ) -> HeavyTailedPlda:
     """The heavy-tailed back end of a trained model.
 
     Args:
         chain: The transforms that the back end applies first.
-        mean: Of the transformed training vectors: (dimension,).
+        scatter: What the model was trained on, which gives its mean.
         factors: The model, whose span must be the whole space.
         degrees: ν, the degrees of freedom.
+        shrinkage: The share by which the speakers' covariance, V Vᵀ, moves towards a sphere.
     """
-    axes, speaker_variances = diagonalise(factors.loadings @ factors.loadings.T, factors.residual)
+    between, _ = scatter.shrunk(factors.loadings @ factors.loadings.T, shrinkage)
+    axes, variances = diagonalise(between, factors.residual)
     rank = factors.loadings.shape[1]
-    return HeavyTailedPlda(chain, mean, axes.copy(), speaker_variances[:rank], degrees)
+    if shrinkage:
+        return HeavyTailedPlda(chain, scatter.mean, axes.copy(), variances, degrees, rank)
+    return HeavyTailedPlda(chain, scatter.mean, axes.copy(), variances[:rank], degrees)
 
 
 def _reweighted(data: LabelledVectors, model: HeavyTailedPlda) -> tuple[Scatter, float]:

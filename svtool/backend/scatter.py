@@ -119,7 +119,7 @@ class Scatter:
             _add_by_label(sums, labels, vectors * weights[:, None])
             vectors *= np.sqrt(weights)[:, None]
             total += vectors.T @ vectors
-        _require_variation(total)
+        require_variation(total)
         return cls(mean, None, counts, sums, total)
 
     @classmethod
@@ -127,7 +127,7 @@ class Scatter:
         """The scatter on the vectors' principal axes, which their Gram matrix gives."""
         centred = np.concatenate([vectors - data.mean for vectors, _ in data.blocks()])
         gram = centred @ centred.T
-        _require_variation(gram)
+        require_variation(gram)
         energies, combinations = np.linalg.eigh(gram)
         del gram  # the basis needs the room
         is_kept = energies > SPAN_TOLERANCE * energies[-1]
@@ -205,7 +205,7 @@ def _add_by_label(totals: Floats, labels: Ints, rows: Floats) -> None:
     totals[present_labels] += np.add.reduceat(rows[order], starts)
 
 
-def _require_variation(products: Floats) -> None:
+def require_variation(products: Floats) -> None:
     """Refuses centred vectors whose scatter, or Gram matrix, is zero."""
     if not np.trace(products) > 0:
         raise SvtoolError(

@@ -6,6 +6,7 @@ verification", 2006.
 
 import threading
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from svtool.backend.scorer import DotScorer, PreparedSide
 from svtool.backend.transforms import Chain, apply_chain
 from svtool.compute.progress import progress
 from svtool.compute.threads import thread_map
+
+if TYPE_CHECKING:
+    from sklearn.svm import SVC
 
 COLUMNS_PER_PRODUCT = 4096  # of the background, widened to float64 at a time
 
@@ -65,7 +69,7 @@ class Svm(DotScorer):
     def of_background(cls, chain: Chain, data: LabelledVectors, cost: float) -> "Svm":
         """A back end with no stored speakers. `data` have been through `chain` already."""
         background = np.concatenate([block.astype(np.float32) for block in data.read()])
-        return cls(chain, background, _dot_products(background, background), cost)
+        return cls(chain, background, dot_products(background, background), cost)
 
     def with_speakers(self, names: Strings, labels: Ints) -> "Svm":
         """The back end with an SVM stored for each of the background's speakers.
@@ -107,7 +111,7 @@ class Svm(DotScorer):
         """Trains an SVM for each run of transformed vectors."""
         impostors = len(self.kernel)
         starts = offsets_of(sizes)
-        with_background = _dot_products(vectors, self.background)
+        with_background = dot_products(vectors, self.background)
         bordered_kernel = _BorderedKernel(self.kernel)
         background_coefficients = np.empty((len(sizes), impostors))
         target_weights = np.empty((len(sizes), vectors.shape[1]))
@@ -153,19 +157,24 @@ class _BorderedKernel(threading.local):
         return self._matrix
 
 
-def _fit(kernel: Floats, is_target: Flags, cost: float) -> tuple[Floats, float]:
-    """Trains one SVM. Returns the signed dual coefficient of every vector, and the bias."""
+def fit_libsvm(kernel: Floats, labels: Ints | Flags, cost: float) -> "SVC":
+    """scikit-learn's LIBSVM, fitted on a kernel: (vectors, vectors)."""
     import sklearn
     from sklearn.svm import SVC
 
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        machine = SVC(kernel="precomputed", C=cost).fit(kernel, is_target)
+        return SVC(kernel="precomputed", C=cost).fit(kernel, labels)
+
+
+def _fit(kernel: Floats, is_target: Flags, cost: float) -> tuple[Floats, float]:
+    """Trains one SVM. Returns the signed dual coefficient of every vector, and the bias."""
+    machine = fit_libsvm(kernel, is_target, cost)
     coefficients = np.zeros(len(kernel))
     coefficients[machine.support_] = machine.dual_coef_[0]
     return coefficients, float(machine.intercept_[0])
 
 
-def _dot_products(vectors: Floats, background: Floats) -> Floats:
+def dot_products(vectors: Floats, background: Floats) -> Floats:
     """`vectors @ background.T` in float64, without a float64 copy of the whole background."""
     products = np.zeros((len(vectors), len(background)))
     for part in slices(vectors.shape[1], COLUMNS_PER_PRODUCT):

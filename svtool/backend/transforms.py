@@ -7,6 +7,7 @@ import numpy as np
 
 from svtool.arrays import Floats
 from svtool.backend.options import TransformSettings
+from svtool.backend.pca import principal_axes
 from svtool.backend.scatter import LabelledVectors, Scatter
 from svtool.errors import SvtoolError
 
@@ -100,6 +101,16 @@ class LengthNorm:
 
     def __call__(self, vectors: Floats) -> Floats:
         return unit_length(vectors) * np.sqrt(vectors.shape[1])
+
+
+def train_pca(data: LabelledVectors, size: int) -> Project:
+    """Trains a projection on the `size` leading principal axes, or on as many as the data span.
+
+    Each axis is divided by the root of its singular value. That is half-way to whitening: the
+    first few axes no longer outweigh the rest, and the last, noisy ones are not raised to match.
+    """
+    axes, singular_values = principal_axes(data, size)
+    return Project(axes / np.sqrt(singular_values))
 
 
 def train_nap(data: LabelledVectors, rank: int) -> Rescale:
@@ -198,6 +209,8 @@ def train_chain(
     shrinkage = options.residual_shrinkage
     if options.centre:
         chain += (Centre(transformed(data, chain).mean),)
+    if options.pca_dim and options.pca_dim < len(transformed(data, chain).mean):
+        chain += (train_pca(transformed(data, chain), options.pca_dim),)
     if options.nap_rank:
         chain += (train_nap(transformed(data, chain), options.nap_rank),)
     if options.lda_dim:

@@ -5,7 +5,8 @@ Importing this module loads neither SciPy nor scikit-learn, which only training 
 
 from svtool.backend.cosine import Cosine
 from svtool.backend.heavy_tailed import HeavyTailedPlda
+from svtool.backend.one_against_one import OneAgainstOne
 from svtool.backend.plda import Plda
 from svtool.backend.svm import Svm
 
-VectorScorer = Plda | HeavyTailedPlda | Cosine | Svm
+VectorScorer = Plda | HeavyTailedPlda | Cosine | Svm | OneAgainstOne

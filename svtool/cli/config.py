@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from svtool.errors import SvtoolError
-from svtool.paths import INSTALLED
+from svtool.paths import INSTALLED, PathLike
 from svtool.text import read_chunks
 
 # The dashes may be missing, or be a word processor's dash. A space will do for the equals sign.
@@ -51,7 +51,7 @@ def _set_defaults(ctx: click.Context, _: click.Parameter, paths: tuple[str, ...]
     ctx.meta["configs"] = paths
 
 
-def read_config(path: str, ctx: click.Context) -> dict[str, Any]:
+def read_config(path: PathLike, ctx: click.Context) -> dict[str, Any]:
     """Reads an option file for the command of `ctx`.
 
     Returns:
@@ -63,9 +63,7 @@ def read_config(path: str, ctx: click.Context) -> dict[str, Any]:
         if isinstance(parameter, click.Option) and parameter.expose_value
     }
     values: dict[str, Any] = {}
-    for number, line in _setting_lines(path):
-        where = f"{path}, line {number}"
-        flag, text = _flag_and_value(line, where)
+    for flag, text, where in read_settings(path):
         if flag not in options_by_flag and flag.startswith("--no-") and not text:
             flag = "--" + flag.removeprefix("--no-")
             text = "false"
@@ -101,13 +99,14 @@ def _kaldi_channel(number: str, where: str) -> str:
     )
 
 
-def _setting_lines(path: str) -> Iterator[tuple[int, str]]:
-    """Each line's number and its text without the comment. Blank lines are left out."""
+def read_settings(path: PathLike) -> Iterator[tuple[str, str, str]]:
+    """Each setting's flag, its value, and its place as an error names it."""
     for first_number, chunk in read_chunks(path):
         for number, line in enumerate(chunk.split("\n"), first_number):
             setting = COMMENT.sub("", line.lstrip(BYTE_ORDER_MARK)).strip()
             if setting:
-                yield number, setting
+                where = f"{path}, line {number}"
+                yield *_flag_and_value(setting, where), where
 
 
 def _flag_and_value(line: str, where: str) -> tuple[str, str]:

@@ -32,10 +32,11 @@ def start_logging() -> logging.Handler:
 
 
 @contextmanager
-def logging_to(path: Path) -> Iterator[None]:
+def logging_to(path: Path, first_line: str) -> Iterator[None]:
     """Copies the log to a new file during the block, with the error that ends the block, if any."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    handler = logging.FileHandler(path, "w", encoding="utf-8")
+    handler = logging.FileHandler(path, "w", encoding="utf-8", errors="surrogateescape")
+    handler.emit(logging.makeLogRecord({"msg": first_line}))
     logger = logging.getLogger("svtool")
     logger.addHandler(handler)
     try:

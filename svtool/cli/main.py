@@ -11,13 +11,12 @@ from pkgutil import resolve_name
 import click
 
 from svtool import commands
+from svtool.cli.failures import exit_status
 from svtool.cli.runners import RUNNERS
 from svtool.compute.allocator import claim_allocator
-from svtool.errors import SvtoolError
 from svtool.version import __version__
 
 NAME_WIDTH = 18  # in `svtool --help`, so that the summaries of all sections line up
-INTERRUPTED_STATUS = 128 + signal.SIGINT  # as a shell gives it
 CLEAN_UP_SECONDS = 30
 
 
@@ -81,29 +80,7 @@ def run(arguments: list[str] | None = None) -> int:
     Returns:
         The exit status.
     """
-    status = 1
-    try:
-        return svtool.main(arguments, "svtool", standalone_mode=False) or 0
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        return error.exit_code
-    except click.UsageError as error:
-        hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
-        message = error.format_message() + hint
-        status = error.exit_code
-    except click.Abort:
-        message = "Interrupted. Earlier outputs are as they were."
-        status = INTERRUPTED_STATUS
-    except SvtoolError as error:
-        message = str(error)
-    except OSError as error:
-        message = f"{error.filename or 'The system refused'}: {error.strerror or error}."
-    except UnicodeEncodeError as error:
-        message = f"{error.object[:200]!a} cannot be written in this locale. Use a UTF-8 one."
-    except MemoryError:
-        message = "Out of memory. Use less data or a smaller model; --help shows any other way."
-    click.echo(f"Error: {message}", err=True)
-    return status
+    return exit_status(lambda: svtool.main(arguments, "svtool", standalone_mode=False))
 
 
 def _interrupt(number: int, frame: object) -> None:

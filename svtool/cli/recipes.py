@@ -17,7 +17,7 @@ NAMES = sorted(script.parent.name for script in INSTALLED.glob("recipes/*/run.sh
 def _copy_recipe(name: str, target: Path) -> Path:
     """Copies a recipe and all that it reads into `target`, and returns the copy's run.sh."""
     copies = {}
-    for folder in (f"recipes/{name}", "recipes/common", "conf"):
+    for folder in (f"recipes/{name}", "recipes/common", "recipes/studies", "conf"):
         for original in (INSTALLED / folder).rglob("*"):
             if original.is_file():
                 copies[original] = target / original.relative_to(INSTALLED)
@@ -30,9 +30,9 @@ def _copy_recipe(name: str, target: Path) -> Path:
     for original, copy in copies.items():
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(original, copy)
-    script = target / "recipes" / name / "run.sh"
-    script.chmod(0o755)
-    return script
+    for script in (target / "recipes" / name).glob("*.sh"):
+        script.chmod(0o755)
+    return target / "recipes" / name / "run.sh"
 
 
 # `--help` is a choice of NAME and not an option, so that after a name it reaches the recipe.

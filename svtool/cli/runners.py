@@ -14,8 +14,8 @@ RUNNERS = {
     "recipe": Runner(
         "svtool.cli.recipes:recipe", "Run an installed recipe, or copy it out to edit."
     ),
-    "run-steps": Runner(
-        "svtool.cli.steps:run_steps",
-        "Run those of a recipe's commands whose output is not current.",
+    "recipe-helper": Runner(
+        "svtool.cli.recipe_helper:recipe_helper",
+        "Serve a running recipe, which starts this itself.",
     ),
 }

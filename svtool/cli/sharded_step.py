@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 
 from svtool.archives.hdf5 import header_if_any
 from svtool.archives.reader import open_archive
-from svtool.cli.plan import Step
+from svtool.cli.step import Step
 from svtool.commands.merge import merge
 from svtool.compute.job_arrays import run_array
 from svtool.compute.options import JobOptions
@@ -18,6 +18,7 @@ from svtool.compute.schedulers import log_ending, logs_of_job
 from svtool.errors import ForeignPart, SvtoolError
 from svtool.pipeline.files import put_in_place
 from svtool.pipeline.options import Reading
+from svtool.pipeline.stamps import Stamp
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ RETRY_SECONDS = 0.5
 
 
 def run_as_array(
-    step: Step, key: str, scheduler: str, count: int, job: JobOptions, log_file: Path
+    step: Step, stamp: Stamp, scheduler: str, count: int, job: JobOptions, log_file: Path
 ) -> None:
     """Runs a step as a job array, and makes its output from the parts.
 
@@ -34,23 +35,23 @@ def run_as_array(
 
     Args:
         step: A step whose command takes `--shard`.
-        key: The key of the step's stamp. Parts made under another key are discarded.
+        stamp: The step's. Parts made under another key than its own are discarded.
         scheduler: `slurm`, `sge` or `pbs`.
         count: The number of shards.
         job: What each task asks of the scheduler.
         log_file: The step's log. The shards' logs and the job's script go beside it.
     """
-    hidden_folder = step.output.with_name(f".{step.output.name}.parts")
-    parts_folder = hidden_folder / f"{key}-{count}"
+    hidden_folder = stamp.output.with_name(f".{stamp.output.name}.parts")
+    parts_folder = hidden_folder / f"{stamp.key}-{count}"
     for stale_folder in set(hidden_folder.glob("*")) - {parts_folder}:
         shutil.rmtree(stale_folder)
     _make_missing_parts(step, parts_folder, scheduler, count, job, log_file)
     try:
-        if step.command.name == "score":
-            merge([parts_folder], step.output, step.options.part(Reading, subset=None))
+        if step.name == "score":
+            merge([parts_folder], stamp.output, step.options.part(Reading, subset=None))
         else:
             open_archive(parts_folder)  # refuses a missing, repeated or foreign part
-            put_in_place(parts_folder, step.output)
+            put_in_place(parts_folder, stamp.output)
     except ForeignPart:
         # An input changed between two runs, and the next must start afresh.
         shutil.rmtree(hidden_folder)
@@ -72,7 +73,7 @@ def _make_missing_parts(
         logs[shard].unlink(missing_ok=True)
         parts[shard].unlink(missing_ok=True)  # a damaged one
     tasks = {logs[shard]: step.shard(shard, count, parts[shard]) for shard in missing}
-    name = step.command.name
+    name = step.name
     log.info("Submitting shards %s of %d to %s", ", ".join(map(str, missing)), count, scheduler)
     ended = run_array(scheduler, f"svtool-{name}", tasks, job, log_file.with_suffix(".sh"))
 

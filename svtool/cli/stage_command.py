@@ -143,9 +143,15 @@ class StageCommand(click.Command):
         }
         return arguments, self.options_class.of_given(given)
 
-    def parse(self, words: list[str]) -> tuple[list[Any], Options]:
-        """The arguments and options for the command's function, from the words after its name."""
-        return self.call(self.make_context(f"svtool {self.name}", list(words)))
+    def parse(self, words: list[str]) -> click.Context:
+        """The parsed command line, from the words after the command's name."""
+        return self.make_context(f"svtool {self.name}", list(words))
+
+    def text_of(self, result: dict[str, Any], ctx: click.Context) -> str:
+        """The result as this command line asks for it to be printed."""
+        if ctx.params["as_json"]:
+            return json.dumps(result)
+        return render(self.declared.abridged(result))
 
     def invoke(self, ctx: click.Context) -> None:
         """Runs the command and prints its result. One that is not `valid` exits with status 1."""
@@ -158,7 +164,6 @@ class StageCommand(click.Command):
             refuse_overwrite(arguments[-1], config_paths(ctx))
         result = self.declared.run(arguments, options)
         if self.declared.prints:
-            as_json = ctx.params["as_json"]
-            click.echo(json.dumps(result) if as_json else render(self.declared.abridged(result)))
+            click.echo(self.text_of(result, ctx))
             if not result.get("valid", True):
                 ctx.exit(1)

@@ -20,7 +20,10 @@ class JfaOptions(Pruning, Training):
     channel_data: tuple[PathLike, ...] = input_file(
         "Train a part of U on this archive, or on this list of utterances of FEATS.h5.", default=()
     )
-    residual_data: PathLike | None = input_file("The same for D. Other speakers than V's are best.")
+    residual_data: PathLike | None = input_file(
+        "The same for D, with other speakers than V's. Without it, D is not trained."
+    )
+    relevance: float = option(1.0, "The relevance factor that gives D, or its start.", low=1e-9)
     iters: int = option(5, "EM iterations of each of V, U and D.", low=1, high=1000)
 
     def check(self) -> None:
@@ -40,7 +43,7 @@ class JfaOptions(Pruning, Training):
 def train_jfa(
     ubm: PathLike, feats: PathLike, jfa: PathLike, options: JfaOptions = JfaOptions()
 ) -> None:
-    """Trains the voices V, then the channels U given V, then the residual D given both.
+    """Trains the voices V, then the channels U given V, then perhaps the residual D given both.
 
     Args:
         ubm: The model file of the UBM that aligns the frames.
@@ -66,6 +69,6 @@ def train_jfa(
         prune=options.prune,
     )
     with workspace(jfa, options, data.archives, ubm_file.header.fingerprint) as work:
-        trainer = JfaTrainer(ubm_file.model, options.iters, options.seed, work)
+        trainer = JfaTrainer(ubm_file.model, options.iters, options.relevance, options.seed, work)
         model = trainer.train(data, options.voices, options.channels)
         save_model(jfa, model, ubm_file.header.derive("jfa", options.record()))

@@ -20,6 +20,14 @@ class SvmOptions(SvmSettings, BackendTraining):
     background: bool = option(
         False, "Train no SVM now: `score` trains one for each enrolment against these vectors."
     )
+    one_against_one: bool = option(
+        False,
+        "Train an SVM for each pair of speakers, as LIBSVM does. `classify` counts their votes.",
+    )
+
+    def check_effects(self) -> None:
+        if self.background:
+            self.refuse(["one_against_one"], "a background has no speakers")
 
 
 @command(
@@ -36,6 +44,7 @@ def train_svm(vectors: PathLike, svm: PathLike, options: SvmOptions = SvmOptions
         svm: The model file to write.
         options: The transforms, the cost, and whether to keep only the background.
     """
+    from svtool.backend.one_against_one import OneAgainstOne
     from svtool.backend.svm import Svm
     from svtool.compute.memory import require_memory
     from svtool.pipeline.backend_training import TrainingSet
@@ -46,10 +55,14 @@ def train_svm(vectors: PathLike, svm: PathLike, options: SvmOptions = SvmOptions
     needed_bytes = BYTES_PER_PAIR * count**2 + BACKGROUND_COPIES * count * archive.row_bytes
     require_memory(needed_bytes, f"An SVM on {count:,} vectors", "Use a --subset.")
 
-    model = Svm.of_background(training_set.chain, training_set.data, options.cost)
-    if not options.background:
-        speakers, labels = archive.speaker_labels()
-        if len(speakers) < 2:
-            raise SvtoolError(f"An SVM needs at least two speakers, and {vectors} has one.")
-        model = model.with_speakers(speakers, labels)
-    training_set.save(svm, model)
+    background = Svm.of_background(training_set.chain, training_set.data, options.cost)
+    if options.background:
+        training_set.save(svm, background)
+        return
+    speakers, labels = archive.speaker_labels()
+    if len(speakers) < 2:
+        raise SvtoolError(f"An SVM needs at least two speakers, and {vectors} has one.")
+    if options.one_against_one:
+        training_set.save(svm, OneAgainstOne.train(background, speakers, labels))
+    else:
+        training_set.save(svm, background.with_speakers(speakers, labels))

@@ -46,7 +46,9 @@ def array_script(
     ]
     for number, (log, words) in enumerate(tasks.items(), 1):
         quoted_log = shlex.quote(str(log.absolute()))
-        lines.append(f"  {number}) exec {shlex.join(words)} >{quoted_log} 2>&1 ;;")
+        command = shlex.join(words)
+        show_command = f"printf '%s\\n' {shlex.quote(command)}"
+        lines.append(f"  {number}) {{ {show_command}; exec {command}; }} >{quoted_log} 2>&1 ;;")
     lines.append("esac")
     return "\n".join(lines) + "\n"
 

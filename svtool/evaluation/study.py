@@ -1,7 +1,8 @@
 """The sweeps and timings of Jiang and Leung's study, picked from a recipe's results by name.
 
-A point of a sweep is a system named KIND-BACKEND-betaB or KIND-BACKEND-iterN, and a timing is one
-named KIND-componentsM. Results that lack a metric that the study needs raise KeyError.
+A point of a sweep is a system named KIND-BACKEND-betaB or KIND-BACKEND-iterN, or KIND-BACKEND for a
+kind that has neither parameter. A timing is one named KIND-componentsM.
+Results that lack a metric that the study needs raise KeyError.
 """
 
 import re
@@ -10,9 +11,10 @@ from dataclasses import dataclass
 from svtool.evaluation.results import Metrics, Results, bounds_of
 
 SWEEP_NAME = re.compile(
-    r"(?P<kind>[a-z]+)-(?P<backend>[a-z]+)-(?P<parameter>beta|iter)(?P<value>\d[\d.e+-]*)"
+    r"(?P<kind>\w+)-(?P<backend>[a-z]+)(-(?P<parameter>beta|iter)(?P<value>\.?\d[\d.e+-]*))?"
 )
 TIMING_NAME = re.compile(r"(?P<kind>[a-z]+)-components(?P<components>\d+)")
+PAPERS_SET = "paper"  # under which the results hold the paper's own
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,14 @@ class SweepPoint:
         kind: The kind of vector, such as `gsv`.
         backend: The back end, such as `plda`.
         parameter: `beta`, the scale of the relevance factor (eq. 19), or `iter`, the EM iterations.
+            None for a kind that has neither.
         value: The parameter's value.
         metrics: The results there.
     """
 
     kind: str
     backend: str
-    parameter: str
+    parameter: str | None
     value: float
     metrics: Metrics
 
@@ -63,9 +66,9 @@ def error_bounds(metrics: Metrics) -> list[float]:
 def sweep_points(results: Results) -> list[SweepPoint]:
     """The points of every sweep, in the order of the results."""
     points = []
-    for (system, _), metrics in results.items():
-        if name := SWEEP_NAME.fullmatch(system):
-            value = float(name["value"])
+    for (system, set_name), metrics in results.items():
+        if set_name != PAPERS_SET and (name := SWEEP_NAME.fullmatch(system)):
+            value = float(name["value"] or 0)
             points.append(
                 SweepPoint(name["kind"], name["backend"], name["parameter"], value, metrics)
             )

@@ -1,6 +1,8 @@
 """The figures of Jiang and Leung's study, from a recipe's results."""
 
 from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -30,9 +32,14 @@ def study_figures(results: Results) -> dict[str, Figure]:
     return figures
 
 
+def _panel_of(point: SweepPoint) -> str:
+    """A kind that has no parameter is drawn among the other supervectors."""
+    return point.parameter or "beta"
+
+
 def _sweep_figure(points: list[SweepPoint]) -> Figure:
     """One back end's sweeps, with a panel for each swept parameter."""
-    swept = {point.parameter for point in points}
+    swept = {_panel_of(point) for point in points}
     parameters = [parameter for parameter in PARAMETER_LABELS if parameter in swept]
     figure = new_figure(len(parameters), width=6)
     for axes, parameter in zip(figure.axes, parameters, strict=True):
@@ -42,23 +49,23 @@ def _sweep_figure(points: list[SweepPoint]) -> Figure:
 
 def _draw_sweeps(axes: Axes, points: list[SweepPoint], parameter: str) -> None:
     """Draws a line for each kind of vector that is swept over `parameter`."""
-    swept_points = [point for point in points if point.parameter == parameter]
-    for index, kind in enumerate(dict.fromkeys(point.kind for point in swept_points)):
-        line = sorted(
-            (point.value, 100 * point.metrics[main_metric(point.metrics)])
-            for point in points
-            if point.kind == kind
-        )
-        values = [value for value, _ in line]
-        percentages = [percentage for _, percentage in line]
-        axes.plot(values, percentages, marker=MARKERS[index % len(MARKERS)], label=kind)
+    drawn = [point for point in points if _panel_of(point) == parameter]
+    for index, kind in enumerate(dict.fromkeys(point.kind for point in drawn)):
+        line = sorted((point for point in drawn if point.kind == kind), key=attrgetter("value"))
+        percentages = [100 * point.metrics[main_metric(point.metrics)] for point in line]
+        style: dict[str, Any] = {"color": f"C{index}", "label": kind}
+        if line[0].parameter is None:
+            axes.axhline(percentages[0], linestyle="--", **style)
+        else:
+            marker = MARKERS[index % len(MARKERS)]
+            axes.plot([point.value for point in line], percentages, marker=marker, **style)
     axes.set(
         xscale="log" if parameter == "beta" else "linear",
         xlabel=PARAMETER_LABELS[parameter],
         ylabel="EER (%)" if "eer" in points[0].metrics else "accuracy (%)",
         title=f"Back end: {points[0].backend}",
     )
-    ticks = sorted({point.value for point in swept_points})
+    ticks = sorted({point.value for point in drawn if point.parameter})
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.minorticks_off()
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))

@@ -4,7 +4,7 @@ from itertools import combinations
 
 from svtool.evaluation.results import Results
 from svtool.evaluation.significance import proportions_test
-from svtool.evaluation.study import SweepPoint, error_bounds, error_rate, sweep_points
+from svtool.evaluation.study import PAPERS_SET, SweepPoint, error_bounds, error_rate, sweep_points
 from svtool.evaluation.tables import markdown_table, percent_with_interval
 
 INTRODUCTION = (
@@ -24,7 +24,7 @@ def study_summary(results: Results) -> str:
     paper_errors = {
         system: error_rate(metrics)
         for (system, set_name), metrics in results.items()
-        if set_name == "paper"
+        if set_name == PAPERS_SET
     }
     return INTRODUCTION + _best_points_table(best, paper_errors) + _significance_table(best)
 
@@ -64,6 +64,8 @@ def _point_cell(point: SweepPoint | None) -> str:
     if point is None:
         return ""
     error = percent_with_interval(error_rate(point.metrics), error_bounds(point.metrics))
+    if point.parameter is None:
+        return error
     symbol = "β " if point.parameter == "beta" else ""
     return f"{error} at {symbol}{point.value:g}"
 

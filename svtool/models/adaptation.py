@@ -10,16 +10,18 @@ from svtool.errors import SvtoolError
 from svtool.models.diagonal import Relevance
 from svtool.models.gmm import Gmm
 from svtool.models.jfa import Jfa
+from svtool.models.mfa import Mfa
 from svtool.models.options import MapSettings
 from svtool.models.statistics import Statistics
 from svtool.models.tvm import Tvm
 
 HasUbm = Gmm | Tvm | Relevance | Jfa
+Background = HasUbm | Mfa  # an MFA may take the UBM's place (Jiang and Leung, sections II-D and VI)
 DEFAULT_RELEVANCE = 16.0
 VARIANCE_FLOOR = 1e-3  # of an adapted variance, as a fraction of the UBM's
 
 
-def _relevance_factors(model: HasUbm, stats: Statistics, options: MapSettings) -> Floats:
+def _relevance_factors(model: Background, stats: Statistics, options: MapSettings) -> Floats:
     """r by the rule that the options choose. It broadcasts to (utterances, components, dimension)."""
     if options.beta is not None:  # β T / M (Jiang and Leung, eq. 19)
         return options.beta * stats.counts.mean(axis=1)[:, None, None]
@@ -49,10 +51,11 @@ class Adapted:
     relevance: Floats
 
     @classmethod
-    def of(cls, model: HasUbm, stats: Statistics, options: MapSettings) -> "Adapted":
+    def of(cls, model: Background, stats: Statistics, options: MapSettings) -> "Adapted":
         """The model's UBM, adapted with the relevance factor that the options choose."""
         relevance = _relevance_factors(model, stats, options)
-        return cls(model.aligner, stats, relevance.astype(np.float32, copy=False))
+        prior = model.marginals if isinstance(model, Mfa) else model.aligner
+        return cls(prior, stats, relevance.astype(np.float32, copy=False))
 
     @cached_property
     def _counts_with_prior(self) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from svtool.arrays import Floats
 from svtool.compute.devices import to_host
 from svtool.errors import SvtoolError
-from svtool.models.adaptation import Adapted, HasUbm
+from svtool.models.adaptation import Adapted, Background, HasUbm
 from svtool.models.diagonal import Relevance
 from svtool.models.gmm import Gmm
 from svtool.models.jfa import Jfa
@@ -28,6 +28,7 @@ AligningModel = Gmm | Tvm | Mfa | Relevance | Jfa
 Model = TypeVar("Model", bound=AligningModel)
 
 HAS_UBM: tuple[type[HasUbm], ...] = get_args(HasUbm)
+BACKGROUNDS: tuple[type[Background], ...] = get_args(Background)
 
 
 def wsv(adapted: Adapted) -> Floats:
@@ -92,14 +93,14 @@ def _mean_offsets(stats: Statistics, options: KindSettings) -> Floats:
     return stats.centred_sums / (stats.counts[..., None] + options.count_offset)
 
 
-def bwsv(model: HasUbm, stats: Statistics, options: KindSettings) -> Floats:
+def bwsv(model: Background, stats: Statistics, options: KindSettings) -> Floats:
     """The Baum-Welch supervector: the centred first-order statistics (eq. 41)."""
     if options.add_mean:
         return stats.centred_sums + model.aligner.means.astype(np.float32)
     return stats.centred_sums.copy()
 
 
-def nbwsv(model: HasUbm, stats: Statistics, options: KindSettings) -> Floats:
+def nbwsv(model: Background, stats: Statistics, options: KindSettings) -> Floats:
     """The Baum-Welch supervector, divided by the counts (eq. 44)."""
     offsets = _mean_offsets(stats, options)
     if options.add_mean:
@@ -155,16 +156,18 @@ class Kind(Generic[Model]):
         return to_host(vectors.reshape(len(stats), -1).astype(np.float32, copy=False))
 
 
-def _map_kind(function: Callable[[Adapted], Floats], second_order: bool = False) -> Kind[HasUbm]:
+def _map_kind(
+    function: Callable[[Adapted], Floats], second_order: bool = False
+) -> Kind[Background]:
     """The kind that a function of the MAP-adapted UBM gives."""
 
-    def compute(model: HasUbm, stats: Statistics, options: KindSettings) -> Floats:
+    def compute(model: Background, stats: Statistics, options: KindSettings) -> Floats:
         return function(Adapted.of(model, stats, options))
 
-    return Kind(compute, HAS_UBM, ("relevance", "beta", "adaptive"), second_order)
+    return Kind(compute, BACKGROUNDS, ("relevance", "beta", "adaptive"), second_order)
 
 
-KINDS: dict[str, Kind[HasUbm] | Kind[Tvm] | Kind[Mfa]] = {
+KINDS: dict[str, Kind[Background] | Kind[HasUbm] | Kind[Tvm] | Kind[Mfa]] = {
     "wsv": _map_kind(wsv),
     "gsv": _map_kind(gsv),
     "vsv": _map_kind(vsv, second_order=True),
@@ -173,8 +176,8 @@ KINDS: dict[str, Kind[HasUbm] | Kind[Tvm] | Kind[Mfa]] = {
     "nmsv": _map_kind(nmsv, second_order=True),
     "gumi": _map_kind(gumi, second_order=True),
     "fisher": Kind[HasUbm](fisher, HAS_UBM, second_order=True),
-    "bwsv": Kind[HasUbm](bwsv, HAS_UBM, options=("add_mean",)),
-    "nbwsv": Kind[HasUbm](nbwsv, HAS_UBM, options=("add_mean", "count_offset")),
+    "bwsv": Kind[Background](bwsv, BACKGROUNDS, options=("add_mean",)),
+    "nbwsv": Kind[Background](nbwsv, BACKGROUNDS, options=("add_mean", "count_offset")),
     "ivector": Kind[Tvm](ivector, (Tvm,)),
     "fasv": Kind[Tvm](fasv, (Tvm,)),
     "mfalv": Kind[Mfa](mfalv, (Mfa,), options=("count_offset",)),

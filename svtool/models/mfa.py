@@ -124,12 +124,20 @@ class Mfa:
     noise: Floats
 
     @classmethod
-    def identity_start(cls, ubm: Gmm, rank: int) -> "Mfa":
-        """Jiang and Leung's start: the UBM's means, equal weights, and identities for W and Σ."""
+    def identity_start(cls, ubm: Gmm, rank: int, standardised: bool = False) -> "Mfa":
+        """Jiang and Leung's start: the UBM's means, equal weights, and identities for W and Σ.
+
+        That depends on the features' units. With `standardised`, it is the start that they would
+        get if each had a variance of 1 over all the data.
+        """
         components, dimension = ubm.means.shape
         weights = np.full(components, 1 / components)
-        loadings = np.tile(np.eye(dimension, rank), (components, 1, 1))
-        return cls(weights, ubm.means, loadings, np.ones(dimension))
+        variances = np.ones(dimension)
+        if standardised:
+            spreads = (ubm.means - ubm.weights @ ubm.means) ** 2
+            variances = ubm.weights @ (ubm.variances + spreads)
+        loadings = np.sqrt(variances)[:, None] * np.eye(dimension, rank)
+        return cls(weights, ubm.means, np.tile(loadings, (components, 1, 1)), variances)
 
     @classmethod
     def svd_start(cls, ubm: Gmm, rank: int, sums: Sums) -> "Mfa":
@@ -155,6 +163,11 @@ class Mfa:
     def aligner(self) -> "Mfa":
         """The mixture that aligns frames for this model: itself (eq. 52)."""
         return self
+
+    @cached_property
+    def marginals(self) -> Gmm:
+        """The mixture with only the diagonal of each covariance, which MAP adaptation takes as its prior."""
+        return Gmm(self.weights, self.means, (self.loadings**2).sum(axis=2) + self.noise)
 
     @cached_property
     def _precisions(self) -> Floats:

@@ -62,12 +62,19 @@ class TvmSettings(Pruning):
 class MfaSettings(FrameSampling):
     """The rank of a mixture of factor analysers, and how it is started and trained."""
 
-    rank: int = option(10, "Factors of each component.", low=1, high=limits.RANK, metavar="R")
+    rank: int | None = option(
+        None,
+        "Factors of each component. Default: two thirds of the features' dimension.",
+        low=1,
+        high=limits.RANK,
+        metavar="R",
+    )
     iters: int = option(3, "EM iterations.", low=0, high=1000)
     start: str = option(
         "svd",
-        "Start from the principal axes of each UBM component's frames, or from identities.",
-        choices=("svd", "identity"),
+        "Start from the principal axes of each UBM component's frames, from identities, or from "
+        "identities in units of the features' deviations.",
+        choices=("svd", "identity", "standardised"),
     )
 
 
@@ -102,7 +109,8 @@ class KindSettings(MapSettings):
     kind: str | None = option(
         None,
         "With a UBM: gsv (the default), wsv, vsv, mapsv, ngsv, nmsv, gumi, fisher, bwsv or nbwsv. "
-        "With a TVM also ivector (the default) or fasv. With an MFA: mfalv (the default) or mfasv.",
+        "With a TVM also ivector (the default) or fasv. With an MFA: mfalv (the default), "
+        "mfasv, or a UBM's kind other than fisher.",
         metavar="KIND",
     )
     add_mean: bool = option(False, "Add the UBM's means to bwsv or nbwsv.")

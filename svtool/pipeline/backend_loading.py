@@ -11,6 +11,7 @@ from svtool.archives.model_kinds import VECTOR_BACK_END, Accepted
 from svtool.archives.models import ModelFile, load_model
 from svtool.arrays import Floats
 from svtool.backend.cosine import Cosine
+from svtool.backend.one_against_one import OneAgainstOne
 from svtool.backend.scorer import PreparedSide
 from svtool.backend.scoring import UtteranceLoader
 from svtool.backend.svm import StoredSpeakers, Svm
@@ -88,14 +89,14 @@ def _vector_back_end(model_file: ModelFile[VectorScorer], options: ScoringOption
     options.refuse(["prune"], "vectors are aligned already")
     model = model_file.model
     open_vectors = partial(vector_input, model_file)
-    if isinstance(model, Svm):
+    if isinstance(model, Svm | OneAgainstOne):
         return LoadedBackEnd[Floats | StoredSpeakers, PreparedSide](
             model_file, model, open_vectors, options, _stored_speakers(model)
         )
     return LoadedBackEnd(model_file, model, open_vectors, options)
 
 
-def _stored_speakers(svm: Svm) -> Models[StoredSpeakers] | None:
+def _stored_speakers(svm: Svm | OneAgainstOne) -> Models[StoredSpeakers] | None:
     if svm.speakers is None:
         return None
     indices = np.arange(len(svm.speakers))

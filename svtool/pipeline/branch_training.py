@@ -240,7 +240,6 @@ class BranchTrainer:
                 rows,
                 name,
                 self.plan.examples.longest_vector,
-                self.options.seed,
             )
             for index, member in enumerate(members)
         ]

@@ -2,6 +2,7 @@
 
 The three loadings are trained in turn. The voices V are trained on pooled speakers, the channels U
 on what V leaves of each utterance, and the residual D on what both leave of each speaker.
+V leaves almost nothing of its own speakers, so without others D is not trained: it is then MAP's.
 """
 
 from collections.abc import Iterator, Sequence
@@ -39,8 +40,6 @@ from svtool.pipeline.statistics import (
 )
 from svtool.pipeline.subspaces import start_by_svd, train_diagonal
 from svtool.pipeline.workspace import Workspace
-
-RESIDUAL_START_RELEVANCE = 16  # D starts as MAP adaptation with this relevance factor
 
 
 @dataclass(frozen=True)
@@ -101,11 +100,6 @@ class JfaData:
         return self.channel_sets or (self.main,)
 
     @property
-    def for_residual(self) -> StatisticsReader:
-        """The data of D."""
-        return self.residual_set or self.main
-
-    @property
     def archives(self) -> list[Archive]:
         """Every set's archive."""
         readers = [self.main, *self.channel_sets, self.residual_set]
@@ -133,12 +127,14 @@ class JfaTrainer:
     Attributes:
         ubm: Gives μ and the variances.
         iters: EM iterations of each of V, U and D.
+        relevance: The relevance factor that D starts from, as Σ / D².
         seed: Of the randomised SVDs that V and U start from.
         work: Holds the checkpoints and the statistics between the steps.
     """
 
     ubm: Gmm
     iters: int
+    relevance: float
     seed: int
     work: Workspace
 
@@ -147,7 +143,7 @@ class JfaTrainer:
         data = data.stored(self.work)
         voices = self._train_subspace("JFA V", speaker_statistics(data.main, self.work), voice_rank)
         channels = self._train_channels(data.for_channels, channel_ranks, voices)
-        residual = self._train_residual(data.for_residual, voices, channels)
+        residual = self._train_residual(data.residual_set, voices, channels)
         return Jfa(self.ubm, voices, channels, residual)
 
     def _train_channels(
@@ -161,12 +157,14 @@ class JfaTrainer:
         return stacked(parts)
 
     def _train_residual(
-        self, reader: StatisticsReader, voices: Subspace, channels: Subspace
+        self, reader: StatisticsReader | None, voices: Subspace, channels: Subspace
     ) -> Diagonal:
+        variances = self.ubm.variances
+        start = Diagonal(np.sqrt(variances / self.relevance), variances)
+        if reader is None:
+            return start
         producers = self._remainder_producers(reader, voices, channels)
         remainders = pooled_by_speaker(self.work, "residuals", producers)
-        variances = self.ubm.variances
-        start = Diagonal(np.sqrt(variances / RESIDUAL_START_RELEVANCE), variances)
         return train_diagonal("JFA D", start, remainders, self.iters, self.work)
 
     def _train_subspace(self, name: str, archive: Archive, rank: int) -> Subspace:

@@ -22,8 +22,9 @@ from svtool.archives.statistics import append_statistics
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import ArchiveWriter
 from svtool.arrays import Floats, Ints, slices
-from svtool.backend.pca import train_pca
-from svtool.backend.transforms import apply_chain
+from svtool.backend.options import TransformSettings
+from svtool.backend.scatter import LabelledVectors
+from svtool.backend.transforms import apply_chain, train_chain
 from svtool.compute.devices import to_device
 from svtool.compute.memory import require_memory
 from svtool.corpus import lists
@@ -199,7 +200,7 @@ def given_member(
 
 
 def fit_member(
-    member: MemberTraining, summary: Path, rows: Ints, name: str, longest_vector: int, seed: int
+    member: MemberTraining, summary: Path, rows: Ints, name: str, longest_vector: int
 ) -> Embedded:
     """Trains a member on some rows of its summary, and embeds them all.
 
@@ -218,6 +219,8 @@ def fit_member(
     is_ivector = isinstance(embedder, GmmEmbedder) and embedder.settings.kind == "ivector"
     if is_ivector or vectors.shape[1] <= longest_vector:
         return Embedded(embedder, (), vectors)
-    transforms = train_pca(vectors[rows], longest_vector, seed)
+    blocks = [rows[part] for part in slices(len(rows), 1024)]
+    data = LabelledVectors(lambda: (vectors[block] for block in blocks), np.zeros(len(rows), int))
+    transforms, _ = train_chain(data, TransformSettings(pca_dim=longest_vector, length_norm=False))
     shortened = [apply_chain(transforms, vectors[part]) for part in slices(len(vectors), 1024)]
     return Embedded(embedder, transforms, np.vstack(shortened, dtype=np.float32))

@@ -17,6 +17,7 @@ from svtool.pipeline.workspace import workspace
 
 # Training needs about so much memory for each entry of each component's full covariance.
 BYTES_PER_COVARIANCE_ENTRY = 100
+DEFAULT_RANK_SHARE = 2 / 3  # a speaker also shifts a component along its weaker axes
 
 
 def write_mfa(
@@ -44,8 +45,9 @@ def write_mfa(
     gmm = ubm_file.model
     archive = open_subset(feats, run.subset, "features")
     require_same_lineage(ubm_file.header, ubm, archive.header, feats)
-    _require_feasible(gmm, settings.rank)
-    init_file = _load_init(init, ubm_file, settings.rank) if init else None
+    rank = settings.rank or max(1, round(DEFAULT_RANK_SHARE * gmm.means.shape[1]))
+    _require_feasible(gmm, rank)
+    init_file = _load_init(init, ubm_file, rank) if init else None
     start_fingerprint = (init_file or ubm_file).header.fingerprint
 
     with workspace(output, run, [archive], start_fingerprint, settings=settings) as work:
@@ -54,10 +56,10 @@ def write_mfa(
         def start() -> Mfa:
             if init_file:
                 return init_file.model
-            if settings.start == "identity":
-                return Mfa.identity_start(gmm, settings.rank)
+            if settings.start != "svd":
+                return Mfa.identity_start(gmm, rank, standardised=settings.start == "standardised")
             moments = work.runner.reduce(FullMoments(gmm), blocks, "MFA start")
-            return Mfa.svd_start(gmm, settings.rank, moments)
+            return Mfa.svd_start(gmm, rank, moments)
 
         mfa = run_em("MFA", start, [Iteration(blocks)] * settings.iters, work.runner, work)
         recorded_options = run.record() | settings.record()

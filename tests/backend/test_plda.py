@@ -184,7 +184,8 @@ def test_heavy_tailed_scores_equal_the_loop():
         precision = np.eye(3) + sum(scales) * v.T @ w @ v
         return (a @ np.linalg.solve(precision, a) - np.linalg.slogdet(precision)[1]) / 2
 
-    model = heavy_tailed_scorer((), np.zeros(6), Factors(v, residual, 0), degrees=4)
+    scatter = Scatter(np.zeros(6), None, np.ones(1), np.zeros((1, 6)), np.eye(6))
+    model = heavy_tailed_scorer((), scatter, Factors(v, residual, 0), degrees=4, shrinkage=0)
     enrol = rng.normal(size=(4, 6))
     test = rng.normal(size=(3, 6))
     expected = [
@@ -194,6 +195,17 @@ def test_heavy_tailed_scores_equal_the_loop():
     assert_allclose(
         model.matrix(model.enrol(enrol, np.array([1, 3])), model.test(test)), expected, atol=1e-9
     )
+
+
+def test_with_light_tails_a_shrunk_model_is_the_shrunk_gaussian_one():
+    rng = np.random.default_rng(3)
+    vectors, labels = draws.speaker_vectors(rng, *random_model(rng, 8, 3), [4] * 30)
+    data = LabelledVectors.of(vectors, labels)
+    scores = []
+    for degrees in (None, 1e9):
+        model = fit_plda((), data, PldaSettings(rank=3, speaker_shrinkage=0.4, degrees=degrees))
+        scores.append(model.matrix(model.enrol(vectors[:5], np.array([2, 3])), model.test(vectors)))
+    assert_allclose(*scores, atol=1e-5)
 
 
 def test_heavy_tails_beat_the_gaussian_on_data_that_have_them(caplog):

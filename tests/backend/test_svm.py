@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from sklearn.svm import SVC
 
+from svtool.backend.one_against_one import OneAgainstOne
 from svtool.backend.scatter import LabelledVectors
 from svtool.backend.svm import StoredSpeakers, Svm
 
@@ -22,6 +24,20 @@ def test_stored_speakers_are_libsvms_one_against_the_rest():
     models = model.enrol(StoredSpeakers(speakers), np.ones(6, int))
     expected = [libsvm(BACKGROUND, speaker == LABELS) for speaker in speakers]
     assert_allclose(model.matrix(models, model.test(TEST)), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [2, 6])
+def test_one_against_one_votes_as_libsvm_does_even_in_a_tie(count):
+    rows = np.random.default_rng(1).permutation(10 * count)
+    vectors, labels = BACKGROUND[rows], LABELS[rows]
+    background = Svm.of_background((), LabelledVectors.of(vectors, labels), cost=0.5)
+    model = OneAgainstOne.train(background, np.array(list("abcdef")[:count], object), labels)
+    tests = np.random.default_rng(2).normal(size=(300, 80))
+    speakers = model.enrol(StoredSpeakers(np.arange(count)), np.ones(count, int))
+    votes = model.matrix(speakers, model.test(tests))
+    expected = SVC(kernel="linear", C=0.5).fit(vectors, labels).predict(tests)
+    assert (votes.argmax(axis=0) == expected).all() and len(set(expected)) == count
+    assert (votes.sum(axis=0) == count * (count - 1) / 2).all()
 
 
 def test_enrolments_are_libsvms_against_the_background():

@@ -20,7 +20,7 @@ def test_help_has_an_example(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_example_parses(name):
     command = group.get_command(click.Context(group), name)
-    arguments, _ = command.parse(shlex.split(command.declared.example))
+    arguments, _ = command.call(command.parse(shlex.split(command.declared.example)))
     assert len(arguments) == len(command.declared.arguments)
 
 

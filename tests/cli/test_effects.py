@@ -23,7 +23,7 @@ train-ubm eval.h5 OUT.h5 --queue=long
 train-ubm eval.h5 OUT.h5 --workers=5
 train-tvm ubm.h5 eval.stats.h5 OUT.h5 --rank=3 --prune=0.1
 train-relevance ubm.h5 eval.h5 OUT.h5 --theta=1 --mean-duration=3
-train-plda eval.ivector.h5 OUT.h5 --degrees=4 --speaker-shrinkage=0.2
+train-plda eval.ivector.h5 OUT.h5 --degrees=4 --shared-residual=0.2
 extract-vectors tvm.h5 eval.h5 OUT.h5 --channel=2
 score eval.ivector.h5 eval/trials OUT --cohort-top=5
 score eval.ivector.h5 eval/trials OUT --channel=2

@@ -12,7 +12,7 @@ import pytest
 
 from svtool.pipeline.options import Training
 from svtool.pipeline.workspace import workspace
-from tests.support import SVTOOL, attempt, dataset, process, refusal, svtool, write
+from tests.support import SVTOOL, attempt, dataset, one_step, process, refusal, svtool, write
 from tests.writers import WRITERS, arguments_of, make_inputs
 
 # Commands whose outputs are of one kind. `merge` may take any features for a part, and so is apart.
@@ -174,8 +174,7 @@ def test_a_file_that_the_shell_appends_to_keeps_what_it_held(trained, tmp_path):
 
 
 def run_step(work, *words, flags=()):
-    plan = "".join(f"{word}\0" for word in (len(words), *words))
-    return process(*SVTOOL, "run-steps", work, *flags, input=plan, check=False)
+    return process(*one_step(work, *words), *flags, check=False)
 
 
 def test_a_step_leaves_a_users_folder_of_archives(trained, tmp_path):

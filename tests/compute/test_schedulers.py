@@ -17,7 +17,7 @@ from svtool.compute import memory
 from svtool.compute.cluster import batch_cluster
 from svtool.compute.job_arrays import array_script
 from svtool.pipeline.options import Training
-from tests.support import SVTOOL, process, refusal, write
+from tests.support import one_step, process, refusal, write
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_a_job_keeps_openblas_to_its_own_cores(programs, tmp_path):
     options = Training(cluster="sge", job_cores=3, interface="lo")
     task = {tmp_path / "log": ["printenv", "OPENBLAS_NUM_THREADS"]}
     process("bash", "-c", array_script("sge", "test", task, options))
-    assert (tmp_path / "log").read_text() == "3\n"
+    assert (tmp_path / "log").read_text() == "printenv OPENBLAS_NUM_THREADS\n3\n"
     with batch_cluster(options, tmp_path, tmp_path) as cluster:
         assert "OPENBLAS_NUM_THREADS=3" in cluster.job_script()
 
@@ -79,8 +79,8 @@ def test_an_interface_that_this_node_lacks_is_named(trained, tmp_path, programs)
     )
 
 
-def plan_of(trained, tmp_path):
-    return "\0".join(["3", "extract-mfcc", f"{trained}/eval", f"{tmp_path}/feats.h5", ""])
+def extraction(trained, tmp_path):
+    return one_step(tmp_path, "extract-mfcc", trained / "eval", tmp_path / "feats.h5")
 
 
 @pytest.mark.parametrize(
@@ -94,15 +94,7 @@ def test_a_killed_shard_shows_the_schedulers_log(
         qsub=f'echo "{job_id}"; for task in 1 2; do '
         f'echo "task $task: mem exceeded" > "{log_name}"; done; exit 1'
     )
-    steps = process(
-        *SVTOOL,
-        "run-steps",
-        tmp_path,
-        "--cmd",
-        scheduler,
-        input=plan_of(trained, tmp_path),
-        check=False,
-    )
+    steps = process(*extraction(trained, tmp_path), "--cmd", scheduler, check=False)
     assert "task 1: mem exceeded" in steps.stderr and "task 2" not in steps.stderr
 
 
@@ -120,10 +112,7 @@ def test_ctrl_c_on_sge_cancels_the_job_whose_id_qsub_has_not_yet_printed(
         qsub=f"sed -n 's/^#\\$ -N //p' \"${{@: -1}}\" > {tmp_path}/submitted; exec sleep 100",
         qdel=f'echo "$1" > {tmp_path}/cancelled',
     )
-    command = [*SVTOOL, "run-steps", tmp_path, "--cmd=sge"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as driver:
-        driver.stdin.write(plan_of(trained, tmp_path))
-        driver.stdin.close()
+    with subprocess.Popen([*extraction(trained, tmp_path), "--cmd=sge"]) as driver:
         while not (tmp_path / "submitted").exists() or not (tmp_path / "submitted").read_text():
             assert driver.poll() is None
             time.sleep(0.05)

@@ -105,7 +105,17 @@ def test_jfa_is_recovered_from_data_drawn_from_it(tmp_path, memory):
             writer, table, draws.statistics(rng, voices[labels] + channels, truth.ubm.variances, 10)
         )
     sizes = ["--voices", 3, "--channels", 2, "--memory", memory]
-    svtool("train-jfa", tmp_path / "ubm.h5", tmp_path / "stats.h5", tmp_path / "jfa.h5", *sizes)
+    training = [
+        "train-jfa",
+        tmp_path / "ubm.h5",
+        tmp_path / "stats.h5",
+        tmp_path / "jfa.h5",
+        *sizes,
+    ]
+    svtool(*training, "--relevance=4")
+    untrained = load_model(tmp_path / "jfa.h5", ANY_MODEL).model.residual
+    assert_allclose(untrained.relevance, 4, rtol=1e-5)
+    svtool(*training, "--residual-data", tmp_path / "stats.h5")
     fitted = load_model(tmp_path / "jfa.h5", ANY_MODEL).model
 
     def covariance(subspace):

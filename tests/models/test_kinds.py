@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from svtool.errors import SvtoolError
 from svtool.models.alignment import collect_statistics
 from svtool.models.diagonal import Diagonal, Relevance
+from svtool.models.gmm import Gmm
 from svtool.models.kinds import KINDS, vectors_of
 from svtool.models.options import KindSettings
 from svtool.models.subspace import Subspace
@@ -81,6 +82,14 @@ def vector(model, frames=FRAMES, **options):
 def test_each_kind_equals_its_formula(kind):
     model, expected = EXPECTED[kind]
     assert_allclose(vector(model, kind=kind), np.ravel(expected), rtol=2e-4, atol=2e-4)
+
+
+def test_an_mfa_is_adapted_under_its_own_alignment():
+    variances = [np.diag(w @ w.T) + MFA.noise for w in MFA.loadings]
+    prior = Gmm(MFA.weights, MFA.means, np.array(variances))
+    adapted = formulas.map_adapted(prior, X, 16, eta=formulas.mfa_posteriors(MFA, X)[0])
+    expected = np.concatenate([part.ravel() for part in adapted])
+    assert_allclose(vector(MFA, kind="mapsv"), expected, rtol=2e-4, atol=2e-4)
 
 
 @pytest.mark.parametrize("kind", ["bwsv", "nbwsv"])

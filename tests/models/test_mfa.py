@@ -41,3 +41,14 @@ def test_em_never_lowers_its_objective_and_recovers_the_model(start):
         draws.relative_error(model.loadings @ model.loadings.mT, truth.loadings @ truth.loadings.mT)
         < 0.05
     )
+
+
+def test_the_standardised_start_is_the_papers_on_features_of_unit_variance():
+    rng = np.random.default_rng(0)
+    ubm = draws.gmm(rng, 5)
+    frames = draws.gmm_frames(rng, ubm, 200_000)
+    deviations = frames.std(axis=0, dtype=float)
+    scaled = Gmm(ubm.weights, ubm.means / deviations, ubm.variances / deviations**2)
+    papers, ours = Mfa.identity_start(scaled, 3), Mfa.identity_start(ubm, 3, standardised=True)
+    assert_allclose(ours.loadings, deviations[:, None] * papers.loadings, rtol=0.02)
+    assert_allclose(ours.noise, deviations**2 * papers.noise, rtol=0.03)

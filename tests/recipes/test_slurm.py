@@ -8,7 +8,17 @@ import time
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.support import CHECKOUT, SVTOOL, dataset, process, require, scores, svtool, write
+from tests.support import (
+    CHECKOUT,
+    SVTOOL,
+    dataset,
+    one_step,
+    process,
+    require,
+    scores,
+    svtool,
+    write,
+)
 
 ODD = 'it\'s a "声" $HOME `x`'
 
@@ -62,12 +72,9 @@ def test_a_lost_worker_is_replaced_and_the_model_is_the_same(slurm, trained, tmp
 
 def test_a_shard_that_slurm_kills_shows_slurms_reason(slurm, tmp_path):
     write(tmp_path / "data/wav.scp", "slow sleep 100 |\n")
-    plan = "\0".join(["3", "extract-mfcc", f"{tmp_path}/data", f"{tmp_path}/feats.h5", ""])
-    command = [*SVTOOL, "run-steps", tmp_path, "--cmd=slurm", "--nj=1", "--allow-commands"]
-    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, env=slurm, text=True, **pipes) as driver:
-        driver.stdin.write(plan)
-        driver.stdin.close()
+    step = one_step(tmp_path, "extract-mfcc", tmp_path / "data", tmp_path / "feats.h5")
+    command = [*step, "--cmd=slurm", "--nj=1", "--allow-commands"]
+    with subprocess.Popen(command, env=slurm, text=True, stderr=subprocess.PIPE) as driver:
         (job,) = wait_until(lambda: running_jobs(slurm))
         wait_until((tmp_path / "log/feats.h5.1.log").exists)
         process("scancel", job, env=slurm)

@@ -90,7 +90,7 @@ def build(root):
 
 def name_the_training_lists(conf):
     recipe = (CHECKOUT / "conf/sre08/recipe.conf").read_text()
-    roles = recipe.split("--roles=")[1].split()[0].split(",")
+    roles = re.findall(r"^--([\w-]+)= ", recipe, re.MULTILINE)
     write(conf / "recipe.conf", "".join(f"--{role}=my lists\n" for role in roles))
 
 
