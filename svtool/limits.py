@@ -8,3 +8,4 @@ LINE_CHARACTERS = 65_536
 COMPONENTS = 16_384
 RANK = 8_192
 TRIALS = 500_000_000
+NETWORK_BYTES = 2 << 30  # what one protobuf message can hold

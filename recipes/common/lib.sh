@@ -32,6 +32,7 @@ Options:
   --cmd local|slurm|sge|pbs  where they run
   --conf DIR                 option files that override those of conf/ line by line, or a name in conf/
   --systems A,B              the systems to build; the results of others are kept
+  --network FILE.onnx        also build systems on this pretrained network, as network-cosine and so on
   --dry-run                  print the commands that would run, and change nothing
   --allow-commands           run the entries of wav.scp that end in '|'
   --force                    replace files in WORK that the recipe did not make
@@ -41,7 +42,7 @@ END
 absolute() { if [[ $1 == /* ]]; then printf %s "$1"; else printf %s "$PWD/$1"; fi; }
 
 read_options() {
-  first_stage=0 last_stage=99 cmd=local overrides='' study='' dry_run=false
+  first_stage=0 last_stage=99 cmd=local overrides='' network='' study='' dry_run=false
   systems=() paths=() helper_options=()
   while (($#)); do
     if [[ $1 == --*=* ]]; then set -- "${1%%=*}" "${1#*=}" "${@:2}"; fi
@@ -50,7 +51,7 @@ read_options() {
       --allow-commands | --force) helper_options+=("$1") && shift && continue ;;
       --dry-run) dry_run=true helper_options+=("$1") && shift && continue ;;
       --stage | --stop-stage | --nj) [[ ${2:-} =~ ^[0-9]+$ ]] || die "$1 takes a number." ;;
-      --cmd | --conf | --systems | --study) (($# > 1)) || die "$1 takes a value. See --help." ;;
+      --cmd | --conf | --network | --systems | --study) (($# > 1)) || die "$1 takes a value. See --help." ;;
       --*) die "There is no option $1. See --help." ;;
       *) paths+=("$(absolute "$1")") && shift && continue ;;
     esac
@@ -61,6 +62,7 @@ read_options() {
       --cmd) cmd=$2 ;;
       --conf) if [[ ! -d $2 && -d $root/conf/$2 ]]; then overrides=$root/conf/$2; else overrides=$(absolute "$2"); fi ;;
       --systems) IFS=', ' read -ra systems <<<"$2" ;;
+      --network) if [[ $2 == hf:* ]]; then network=$2; else network=$(absolute "$2"); fi ;;
       --study) study=$2 ;;
     esac
     shift 2
@@ -96,6 +98,13 @@ use_conf() {
   start_helper
   ask describe "$(cat "$0" && declare -f)"
   eval "$reply"
+  if [[ -n $network ]]; then
+    [[ $network == hf:* || -f $network ]] || die "--network $network is not a file."
+    kind_of[network]=network extractor_of[network]=network
+    if $some_systems && ! wanted 'network-*'; then die "--network has no effect unless --systems names one, such as network-plda."; fi
+  elif wanted 'network-*'; then
+    die "A system of a network needs --network FILE.onnx."
+  fi
 }
 
 # use_settings NAME...: recipe.conf must have these settings, and no others.

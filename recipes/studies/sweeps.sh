@@ -19,6 +19,7 @@ choose_sweeps() {
   list_setting backends backends
   for name in kinds tvm-kinds mfa-kinds; do
     list_setting kinds "$name"
+    if [[ $name == kinds && -n $network ]]; then kinds+=(network); fi
     for kind in "${kinds[@]}"; do
       for backend in "${backends[@]}"; do $some_systems || systems+=("$kind-$backend"); done
     done
@@ -48,12 +49,9 @@ train_back_end() {
   esac
 }
 
-# assess NAME SUFFIX MODEL STATS [OPTIONS]: one point of a sweep, with each of its back ends.
+# assess NAME SUFFIX: the vectors of one point of a sweep, with each of their back ends.
 assess() {
-  local name=$1 suffix=$2 folder=$sweeps/$1$2 set system backend out enrolment
-  for set in "$train_set" "$test_set"; do
-    need svtool extract-vectors --kind "${kind_of[$name]}" "${@:5}" "$3" "$4/$set.h5" "$folder/$set.h5"
-  done
+  local name=$1 suffix=$2 folder=$sweeps/$1$2 system backend out enrolment
   for system in "${systems[@]}"; do
     [[ $system == "$name"-* ]] || continue
     backend=${system#*-} out=$folder/${system#*-}
@@ -71,16 +69,33 @@ assess() {
   done
 }
 
+# sweep_point NAME SUFFIX MODEL STATS [OPTIONS]
+sweep_point() {
+  local set
+  for set in "$train_set" "$test_set"; do
+    need svtool extract-vectors --kind "${kind_of[$1]}" "${@:5}" "$3" "$4/$set.h5" "$sweeps/$1$2/$set.h5"
+  done
+  assess "$1" "$2"
+}
+
+assess_network() {
+  local set
+  for set in "$train_set" "$test_set"; do
+    run svtool extract-vectors --config "$conf/network.conf" "$network" "$data/$set" "$sweeps/network/$set.h5"
+  done
+  assess network ''
+}
+
 # The UBM's kinds, over β. One that has no relevance factor has a single point.
 sweep_supervectors() {
   local name beta
   for name in $(wanted_kinds); do
     [[ ${extractor_of[$name]} == ubm ]] || continue
     if ! ${takes_beta[$name]}; then
-      assess "$name" '' "$work/ubm.h5" "$stats/ubm"
+      sweep_point "$name" '' "$work/ubm.h5" "$stats/ubm"
       continue
     fi
-    for beta in "${betas[@]}"; do assess "$name" "-beta$beta" "$work/ubm.h5" "$stats/ubm" --beta "$beta"; done
+    for beta in "${betas[@]}"; do sweep_point "$name" "-beta$beta" "$work/ubm.h5" "$stats/ubm" --beta "$beta"; done
   done
 }
 
@@ -101,7 +116,7 @@ sweep_iterations() {
       done
     fi
     for name in $(wanted_kinds); do
-      if [[ ${extractor_of[$name]} == "$1" ]]; then assess "$name" "-iter$iter" "$model" "$aligned"; fi
+      if [[ ${extractor_of[$name]} == "$1" ]]; then sweep_point "$name" "-iter$iter" "$model" "$aligned"; fi
     done
     reached=$iter going_on=(--init "$model")
   done
@@ -136,6 +151,7 @@ run_study() {
   sweep_supervectors
   sweep_iterations tvm
   sweep_iterations mfa
+  if uses network; then assess_network; fi
   $some_systems || time_against_components
   gather_results
   run svtool plot-study "$work/results.tsv" "$work/figures"

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # A table of verification systems, on the models that the recipe has trained. A name is one of
-#   KIND-BACKEND   any kind of vector, then cosine, plda, htplda or svm
+#   KIND-BACKEND   any kind of vector or `network`, then cosine, plda, htplda or svm
 #   gmm-ubm, gmm-svm, gmm-svm-adaptive, jfa
 # and may end in -znorm, -tnorm, -ztnorm, -snorm or -asnorm.
 #
@@ -14,7 +14,10 @@ role_names=()
 # Takes the systems from recipe.conf if there is no --systems, and checks their names.
 choose_systems() {
   local system norm='(-(z|t|zt|s|as)norm)?'
-  $some_systems || list_setting systems systems
+  if ! $some_systems; then
+    list_setting systems systems
+    if [[ -n $network ]]; then systems+=(network-cosine network-plda); fi
+  fi
   for system in "${systems[@]}"; do
     [[ $system =~ ^(gmm-ubm|gmm-svm|gmm-svm-adaptive|jfa)$norm$ ]] && continue
     [[ $system =~ ^([a-z0-9_]+)-(cosine|plda|htplda|svm)$norm$ && -n ${kind_of[${BASH_REMATCH[1]}]:-} ]] && continue
@@ -31,6 +34,7 @@ extract() {
   shift 3
   case $name in
     feats | stats) need svtool merge "$@" "$exp/$name/$set.h5" "$file" ;;
+    network) need svtool extract-vectors --config "$conf/network.conf" "$@" "$network" "${lists:-$data}/$set" "$file" ;;
     gumi-adaptive) need svtool extract-vectors --kind gumi --adaptive "$@" "$exp/relevance.h5" "$input" "$file" ;;
     *)
       if [[ ${extractor_of[$name]} == mfa ]]; then input=$exp/feats/$set.h5; fi

@@ -14,6 +14,8 @@ from benchmarks import (
     kaldi_accuracy,
     large_models,
     many_trials,
+    network_accuracy,
+    network_speed,
     scale,
     start_up,
 )
@@ -25,6 +27,8 @@ PARTS = {
     "trials": many_trials,
     "conditions": conditions,
     "kaldi-accuracy": kaldi_accuracy,
+    "network": network_accuracy,
+    "network-speed": network_speed,
     "start-up": start_up,
     "corners": corners,
     "scale": scale,
@@ -55,6 +59,9 @@ def _parser() -> argparse.ArgumentParser:
         help="holds librispeech/ and peers/",
     )
     parser.add_argument("--system", type=Path, help="conditions, growth: use this, and train none")
+    parser.add_argument(
+        "--network", type=Path, help="default: campplus.onnx in networks/ of --shared"
+    )
     parser.add_argument("--work", type=Path, default=CHECKOUT / "exp/benchmark")
     return parser
 
@@ -65,6 +72,7 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.work = arguments.work.resolve()
     arguments.shared = arguments.shared.resolve()
+    arguments.network = (arguments.network or arguments.shared / "networks/campplus.onnx").resolve()
     names = arguments.parts
     if names == ["all"]:
         names = [name for name in PARTS if name != "gpu"]

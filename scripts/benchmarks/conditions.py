@@ -32,7 +32,10 @@ def evaluation_sets(speech: Path, arguments: Namespace) -> dict[str, Path]:
     return sets | {name: folder / name for name in CONDITIONS}
 
 
-def _row(name: str, scores: Path, trials: Path) -> list[object]:
+def row_of(name: str, data: Path, system: Path, scores: Path) -> list[object]:
+    """Scores a set, and gives its row under `HEADING`."""
+    trials = data / "trials"
+    svtool("score", data, trials, scores, "--model", system)
     metrics = json.loads(svtool("eval-eer", scores, trials, "--bootstrap", 1000, "--json").output)
     key = Key.read(trials, scores)
     different = key.scores(scores)[~key.targets]
@@ -53,9 +56,8 @@ def run(speech: Path, arguments: Namespace) -> None:
         training = svtool("train", arguments.shared / "librispeech/train", system)
         print(f"train: {training.seconds:.0f} s, {training.peak_mib} MiB\n{training.output}")
 
-    rows = []
-    for name, data in evaluation_sets(speech, arguments).items():
-        scores = arguments.work / f"system.{name}.scores"
-        svtool("score", data, data / "trials", scores, "--model", system)
-        rows.append(_row(name, scores, data / "trials"))
+    rows = [
+        row_of(name, data, system, arguments.work / f"system.{name}.scores")
+        for name, data in evaluation_sets(speech, arguments).items()
+    ]
     print_table(HEADING, rows)

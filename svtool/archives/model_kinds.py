@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # What `train --extractor` and `extract-vectors` can run on audio. See embedders/embedder.py.
 EMBEDDERS = {
     "gmm-embedder": "svtool.embedders.gmm:GmmEmbedder",
+    "network": "svtool.embedders.network:NetworkEmbedder",
 }
 CLASSES = {
     **EMBEDDERS,

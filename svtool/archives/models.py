@@ -22,6 +22,7 @@ from svtool.options import Options
 from svtool.paths import PathLike
 
 SEQUENCE = "sequence"
+LINKED_BYTES = 1 << 20  # a network serves both branches of a system
 Scalar = bool | int | float | str | np.generic
 _KINDS = {location: kind for kind, location in CLASSES.items()}
 
@@ -87,7 +88,8 @@ def _layout(model: object) -> str:
     return fingerprint([array.shape for array in _arrays(model)])
 
 
-def _write_group(group: h5py.Group, model: object) -> None:
+def _write_group(group: h5py.Group, model: object, written: dict[int, h5py.Dataset]) -> None:
+    """`written` has the large arrays so far, by their id. One that comes again is only linked."""
     attributes: dict[str, object] = {
         "kind": SEQUENCE if isinstance(model, tuple) else kind_of(model)
     }
@@ -95,12 +97,16 @@ def _write_group(group: h5py.Group, model: object) -> None:
         attributes["options"] = json.dumps(model.record())
     else:
         for name, value in _members(model):
-            if isinstance(value, np.ndarray):
+            if id(value) in written:
+                group[name] = written[id(value)]
+            elif isinstance(value, np.ndarray):
                 checksums.write_array(group, name, value)
+                if value.nbytes >= LINKED_BYTES:
+                    written[id(value)] = group[name]
             elif isinstance(value, Scalar):
                 attributes[name] = value
             else:
-                _write_group(group.create_group(name), value)
+                _write_group(group.create_group(name), value, written)
     checksums.write_attributes(group, attributes)
 
 
@@ -167,7 +173,7 @@ def save_model(path: PathLike, model: object, header: Header = Header("")) -> No
         raise SvtoolError(f"Training gave values that are not finite, so {path} was not written.")
     header = replace(header, kind=kind_of(model), fingerprint=model_fingerprint(model))
     with hdf5.writing(path, hdf5.hdf5_kind(header.output_name)) as writer:
-        _write_group(writer.file, model)
+        _write_group(writer.file, model, written={})
         writer.file.attrs["layout"] = _layout(model)
         header.write(writer.file)
 

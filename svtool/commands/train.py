@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from svtool import limits
 from svtool.commands.declaration import command
+from svtool.embedders.options import NetworkSettings
 from svtool.errors import SvtoolError
 from svtool.options import flag_name, input_file, option
 from svtool.paths import PathLike
@@ -15,16 +16,17 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainOptions(SystemTraining):
+class TrainOptions(NetworkSettings, SystemTraining):
     """Options of `train`."""
 
     plan: PathLike | None = input_file(
         "What to build. `copy-plan` writes the default.", "PLAN.toml"
     )
     extractor: tuple[PathLike, ...] = input_file(
-        "A trained UBM, TVM or MFA, in place of the plan's members; may be repeated.",
+        "A trained UBM, TVM or MFA, or NETWORK.onnx, in place of the plan's members; may be repeated.",
         default=(),
     )
+    fuse: bool = option(False, "Train the plan's members too, and fuse them with --extractor.")
     augment: int | None = option(
         None,
         "Perturbed copies of an utterance. Default: more for less data.",
@@ -51,9 +53,18 @@ class TrainOptions(SystemTraining):
         high=48000,
     )
 
+    @property
+    def trains_members(self) -> bool:
+        return self.fuse or not self.extractor
+
+    def check_effects(self) -> None:
+        self.require_network(*self.extractor)
+        if not self.extractor:
+            self.refuse(["fuse"], "there is no --extractor")
+
     def check(self) -> None:
         for name in ("components", "rank", "sample_frequency"):
-            if self.extractor and getattr(self, name):
+            if not self.trains_members and getattr(self, name):
                 raise SvtoolError(
                     f"{flag_name(name)} has no meaning with --extractor, which is trained already."
                 )
@@ -82,7 +93,7 @@ def train(
     from svtool.system.plan import Sizes, read_plan
     from svtool.system.stored_embeddings import embedding_fingerprint
 
-    def plan_for(hours: float, recordings: int) -> "Plan":
+    def plan_for(hours: float, recordings: int, has_network: bool = False) -> "Plan":
         chosen = {
             "components": options.components,
             "rank": options.rank,
@@ -90,25 +101,32 @@ def train(
             "sample_rate": options.sample_frequency,
         }
         sizes = Sizes.for_data(hours, recordings)
-        return read_plan(options.plan, replace(sizes, **{k: v for k, v in chosen.items() if v}))
+        sizes = replace(sizes, **{name: size for name, size in chosen.items() if size})
+        return read_plan(options.plan, sizes, has_network)
 
     # The plan and the extractors are checked before the audio is read, which tells the sizes.
     listed = labelled_utterances(data, options, system)
     plan = plan_for(1, len(listed))
-    extractors = [open_embedder(path, plan.extractor_vectors) for path in options.extractor]
+    network = options.part(NetworkSettings)
+    extractors = [
+        open_embedder(path, plan.extractor_vectors, network) for path in options.extractor
+    ]
+    has_network = any(file.header.kind == "network" for file in extractors)
     sets_sizes = options.rank or options.components or options.plan
-    if sets_sizes and not extractors and not any(each.audio.command for each in listed):
+    if sets_sizes and options.trains_members and not any(each.audio.command for each in listed):
         stated_hours = sum(duration(each.audio) for each in listed) / 3600
         require_feasible_plan(plan_for(stated_hours, len(listed)))
     recordings = TrainingData.survey(data, listed, options, plan.listening)
-    plan = plan_for(recordings.hours, len(recordings.utterances))
-    if not extractors:
+    plan = plan_for(recordings.hours, len(recordings.utterances), has_network)
+    if options.trains_members:
         require_feasible_plan(plan)
 
     inputs = [recordings.fingerprint, plan.text, *(file.header.fingerprint for file in extractors)]
     with workspace(system, options, [], *inputs) as work:
-        model, result = train_system(recordings, plan, extractors, options, work)
-        if not extractors:
+        model, result = train_system(
+            recordings, plan, extractors, options.trains_members, options, work
+        )
+        if options.trains_members:
             result |= {"components": plan.sizes.components, "rank": plan.sizes.rank}
         result["copies"] = plan.sizes.copies
         lineage = {"extractor": embedding_fingerprint(model)}

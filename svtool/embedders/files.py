@@ -8,7 +8,8 @@ from svtool.archives.model_kinds import ALIGNING_MODEL
 from svtool.archives.models import ModelFile, load_model
 from svtool.embedders.embedder import EMBEDDER, Embedder
 from svtool.embedders.gmm import GmmEmbedder
-from svtool.embedders.options import VectorSettings
+from svtool.embedders.network_files import open_network
+from svtool.embedders.options import NetworkSettings, VectorSettings, is_network
 from svtool.errors import SvtoolError
 from svtool.frontend.options import FrontendOptions
 from svtool.models.kinds import kind_name
@@ -16,16 +17,21 @@ from svtool.models.options import KindSettings
 from svtool.paths import PathLike
 
 
-def open_embedder(path: PathLike, settings: VectorSettings) -> ModelFile[Embedder]:
-    """A stored embedder, or one round a model that the single stages trained.
+def open_embedder(
+    path: PathLike, settings: VectorSettings, network: NetworkSettings = NetworkSettings()
+) -> ModelFile[Embedder]:
+    """A stored embedder, an ONNX network, or one round a model that the single stages trained.
 
     Args:
         path: The embedder's or the model's file.
         settings: For a model, the vector to take from it. An embedder holds its own.
+        network: For a network, what its file does not say.
 
     Returns:
         The embedder, with a header whose lineage is that of its vectors.
     """
+    if is_network(path):
+        return open_network(path, network)
     header = hdf5.read_header(path)
     header.require_kind(path, ALIGNING_MODEL.kinds + EMBEDDER.kinds)
     if header.kind in EMBEDDER.kinds:

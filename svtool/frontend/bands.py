@@ -93,7 +93,7 @@ class LogBands:
         if options.filter_bank == "librosa":
             full_scale, self._floor, self.unit = 1.0, 1e-10, 10 / np.log(10)
         else:
-            full_scale, self._floor, self.unit = FULL_SCALE, ENERGY_FLOOR, 1.0
+            full_scale, self._floor, self.unit = options.full_scale, ENERGY_FLOOR, 1.0
         # NumPy's FFT stays in float32 only when it normalises; the window undoes the division.
         window = window_function(options.window_type, options.frame_samples)
         self._window = (window * (self._fft_size * full_scale)).astype(np.float32)

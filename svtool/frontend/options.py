@@ -19,6 +19,7 @@ SPEECH_DETECTORS = {
     "speech": "svtool.frontend.speech:TrainedDetector",
     "none": "svtool.frontend.energy_detectors:EveryFrame",
 }
+WINDOWS = ("povey", "hamming", "hanning", "blackman", "rectangular")
 DETECTORS_OWN_OPTIONS = {
     "relative": (
         "vad_range",
@@ -54,9 +55,7 @@ class FramingOptions(Options):
     frame_length: float = option(25.0, "Frame length in ms.", low=2, high=500)
     frame_shift: float = option(10.0, "Frame shift in ms.", low=1, high=500)
     snip_edges: bool = option(True, "Keep only whole frames; else reflect the signal at its ends.")
-    window_type: str = option(
-        "povey", "Window.", choices=("povey", "hamming", "hanning", "blackman", "rectangular")
-    )
+    window_type: str = option("povey", "Window.", choices=WINDOWS)
     preemphasis_coefficient: float = option(0.97, "Pre-emphasis.", low=0, high=1)
     remove_dc_offset: bool = option(True, "Subtract each frame's mean.")
 
@@ -81,11 +80,20 @@ class BandOptions(FramingOptions):
     num_mel_bins: int = option(40, "Bands.", low=3, high=512)
     low_freq: float = option(20.0, "Lowest frequency in Hz.", low=0)
     high_freq: float = option(-400.0, "Highest frequency in Hz; up to 0, an offset from Nyquist.")
+    full_scale: float = option(
+        32768.0,
+        "Of the samples, for all but librosa's bands. It sets the floor of their logs.",
+        low=1,
+    )
 
     @property
     def top_frequency(self) -> float:
         """The upper edge of the highest band, in Hz."""
         return self.high_freq if self.high_freq > 0 else self.sample_frequency / 2 + self.high_freq
+
+    def check_effects(self) -> None:
+        if self.filter_bank == "librosa":
+            self.refuse(["full_scale"], "librosa's bands have their own")
 
     def check(self) -> None:
         if not self.low_freq < self.top_frequency <= self.sample_frequency / 2:

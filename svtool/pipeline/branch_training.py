@@ -9,15 +9,16 @@ from functools import cached_property
 import numpy as np
 
 from svtool.archives.header import Header
+from svtool.archives.models import ModelFile
 from svtool.archives.reader import open_archive
 from svtool.archives.writer import ArchiveWriter, writing_archive
 from svtool.arrays import keyed_random
 from svtool.corpus.data import Utterance
 from svtool.corpus.signal import Signal
+from svtool.embedders.embedder import Embedder
 from svtool.frontend.augment import Copy
 from svtool.frontend.options import FrontendOptions
 from svtool.frontend.quality_record import QUALITY
-from svtool.paths import PathLike
 from svtool.pipeline import members as member_training
 from svtool.pipeline.audio_reader import AudioReader, in_batches
 from svtool.pipeline.augmentation import augmenter_of, perturbed
@@ -30,7 +31,7 @@ from svtool.pipeline.extraction import (
     features_of,
     table_of,
 )
-from svtool.pipeline.members import MemberTraining
+from svtool.pipeline.members import MemberTraining, NetworkMember
 from svtool.pipeline.options import DeviceTraining, SystemTraining
 from svtool.pipeline.training_data import TrainingData, in_pieces
 from svtool.pipeline.workspace import Workspace, is_kept
@@ -38,7 +39,7 @@ from svtool.system import holdout
 from svtool.system.analysis import Analysis, Frontends
 from svtool.system.branch import Branch
 from svtool.system.calibrating import ScoredTrials, calibrated, score_held_out
-from svtool.system.copies import CopyPlanner, Role
+from svtool.system.copies import CopyPlanner, Role, network_copies
 from svtool.system.examples import Examples
 from svtool.system.fitting import Fitted, fit_branch
 from svtool.system.held_out_trials import FoldTrials
@@ -76,10 +77,11 @@ class BranchTrainer:
     options: SystemTraining
     workspace: Workspace
 
-    def train(self, extractors: Sequence[PathLike] = ()) -> TrainedBranch:
-        """Trains and calibrates. `extractors` are the user's own, in place of the plan's members."""
+    def train(self, extractors: Sequence[ModelFile[Embedder]], with_planned: bool) -> TrainedBranch:
+        """Trains and calibrates round the user's own extractors, the plan's members, or both."""
         settings, seed = self.plan.calibration, self.options.seed
-        members = self._given_members(extractors) or self._planned_members()
+        members = self._planned_members() if with_planned and self.band.members else []
+        members += self._given_members(extractors)
         folds = holdout.held_out_folds(self.data.utterances, settings, seed)
         examples = self._summarise(members, folds)
         held_out: list[ScoredTrials] = []
@@ -142,18 +144,18 @@ class BranchTrainer:
                 for index, header in enumerate(headers)
             ]
 
-    def _given_members(self, extractors: Sequence[PathLike]) -> list[MemberTraining]:
+    def _given_members(self, extractors: Sequence[ModelFile[Embedder]]) -> list[MemberTraining]:
         names = [name for each in self.data.utterances for name in (each.speaker, each.id)]
         run = self.options.part(DeviceTraining, subset=None)
         return [
             member_training.given_member(
-                path,
+                file,
                 self.plan.extractor_vectors,
                 names,
-                self.workspace.folder / f"member-{index}",
+                self.workspace.folder / f"extractor-{index}",
                 run,
             )
-            for index, path in enumerate(extractors)
+            for index, file in enumerate(extractors)
         ]
 
     def _planned_members(self) -> list[MemberTraining]:
@@ -192,13 +194,29 @@ class BranchTrainer:
                 for index, writer in enumerate(writers):
                     append_features(writer, batch, index)
 
+    def _wanted_examples(
+        self, members: Sequence[MemberTraining], folds: Sequence[set[str]]
+    ) -> tuple[Sequence[Utterance], dict[str, dict[Copy, Role]], set[str]]:
+        """The recordings to read, their copies, and the ids of those that every member hears."""
+        utterances = self.data.utterances
+        planned = self._planner.all_copies(utterances, folds)
+        are_networks = [isinstance(member, NetworkMember) for member in members]
+        common, common_copies = utterances, planned
+        if any(are_networks):
+            common = self._planner.for_network(utterances)
+            common_copies = {each.id: network_copies(planned[each.id]) for each in common}
+        common_ids = {each.id for each in common}
+        common_ids |= {copy.id for copies in common_copies.values() for copy in copies}
+        if all(are_networks):
+            return common, common_copies, common_ids
+        return utterances, planned, common_ids
+
     def _summarise(self, members: Sequence[MemberTraining], folds: Sequence[set[str]]) -> Examples:
         """Goes once through all the recordings and their copies."""
-        utterances = self.data.utterances
-        log.info("  Aligning %s recordings and their perturbed copies", f"{len(utterances):,}")
-        planned = self._planner.all_copies(utterances, folds)
+        utterances, planned, common_ids = self._wanted_examples(members, folds)
+        log.info("  Analysing %s recordings and their perturbed copies", f"{len(utterances):,}")
         frontends = [member.frontend for member in members]
-        roles, channels, qualities = {}, {}, {}  # by the example's id
+        roles, channels, qualities, is_common = {}, {}, {}, {}  # by the example's id
         with self._writing("summary", [member.summary_header for member in members]) as writers:
             for batch in self._analysed(
                 utterances, frontends, lambda each: planned.get(each.id, ())
@@ -213,14 +231,18 @@ class BranchTrainer:
                     roles[name] = planned[piece.row.source][copy] if copy else Role.RECORDED
                     channels[name] = copy.channel if copy and copy.channel else ""
                     qualities[name] = piece.analysis.quality
+                    is_common[name] = (copy.id if copy else piece.row.source) in common_ids
+                are_common = np.array([is_common[piece.row.id] for piece in pieces])
                 for index, (member, writer) in enumerate(zip(members, writers, strict=True)):
-                    member.summarise(writer, table_of(pieces), features_of(pieces, index))
+                    features = features_of(pieces, index)
+                    member.summarise(writer, table_of(pieces), features, are_common)
         table = open_archive(self.workspace.scratch("summary", 0)).utterances
         return Examples(
             table,
             np.array([roles[name] for name in table.ids]),
             np.array([channels[name] for name in table.ids], object),
             np.array([qualities[name] for name in table.ids], QUALITY),
+            np.array([is_common[name] for name in table.ids]),
             utterances,
         )
 

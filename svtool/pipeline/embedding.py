@@ -6,24 +6,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svtool.archives.models import load_model
+from svtool.archives.models import ModelFile, load_model
 from svtool.archives.utterances import UtteranceRow, Utterances
 from svtool.archives.writer import writing_archive
 from svtool.arrays import Ints
 from svtool.corpus.data import Utterance
 from svtool.corpus.signal import Signal
-from svtool.embedders.files import open_embedder
+from svtool.embedders.embedder import Embedder
 from svtool.embedders.gmm import embedder_on
-from svtool.embedders.options import VectorSettings
 from svtool.errors import UnusableAudio, examples
 from svtool.paths import PathLike
 from svtool.pipeline.audio_reader import AudioReader, in_batches
-from svtool.pipeline.extraction import feature_analyser, features_of, table_of
+from svtool.pipeline.extraction import Analysed, feature_analyser, features_of, table_of
 from svtool.pipeline.options import AudioExtracting, AudioReading
 from svtool.pipeline.recordings import chosen_utterances, recording_hasher, shard_of_utterances
 from svtool.system.embeddings import Embeddings
-from svtool.system.listener import Heard, lack_of_speech
+from svtool.system.listener import Heard, lack_of_speech, spans_of, speech_of
 from svtool.system.model import SYSTEM, System
+from svtool.system.options import ListeningSettings
 from svtool.system.stored_embeddings import append_embeddings
 
 log = logging.getLogger(__name__)
@@ -138,20 +138,30 @@ def write_system_vectors(
 
 
 def write_embedder_vectors(
-    model: PathLike,
+    embedder_file: ModelFile[Embedder],
     data: PathLike,
     output: PathLike,
-    settings: VectorSettings,
     options: AudioExtracting,
+    only_speech: bool = False,
 ) -> None:
-    """Writes each utterance's vector from an embedder, or from a model with its own front end."""
-    embedder_file = open_embedder(model, settings)
+    """Writes each utterance's vector from an embedder.
+
+    With `only_speech`, a system's detector first cuts each recording.
+    """
     embedder = embedder_on(options.device, embedder_file.model)
     everyone = chosen_utterances(data, options, output)
     header = embedder_file.header.derive("vectors", options.record())
     utterances, header = shard_of_utterances(everyone, header, options)
     reader = AudioReader(embedder.frontend.sample_frequency, options, data, len(everyone))
-    analysed = reader.map(feature_analyser(embedder.frontend), utterances, "embedding")
+    analyse = feature_analyser(embedder.frontend)
+
+    def analyse_speech(utterance: Utterance, signal: Signal) -> list[Analysed]:
+        spans = spans_of(signal, ListeningSettings())
+        if not len(spans):
+            raise UnusableAudio("no voiced frame: it holds no speech")
+        return analyse(utterance, speech_of(signal, spans, keep=False))
+
+    analysed = reader.map(analyse_speech if only_speech else analyse, utterances, "embedding")
     with writing_archive(output, header) as writer:
         for batch in in_batches(analysed, batch_bytes(options)):
             table = table_of(batch)

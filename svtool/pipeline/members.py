@@ -8,6 +8,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Protocol
 
@@ -21,16 +22,18 @@ from svtool.archives.reader import open_archive
 from svtool.archives.statistics import append_statistics
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import ArchiveWriter
-from svtool.arrays import Floats, Ints, slices
+from svtool.arrays import Flags, Floats, Ints, slices
 from svtool.backend.options import TransformSettings
 from svtool.backend.scatter import LabelledVectors
 from svtool.backend.transforms import apply_chain, train_chain
 from svtool.compute.devices import to_device
 from svtool.compute.memory import require_memory
+from svtool.compute.options import CPU
 from svtool.corpus import lists
 from svtool.embedders.embedder import Embedder
 from svtool.embedders.files import open_embedder
 from svtool.embedders.gmm import GmmEmbedder, embedder_on
+from svtool.embedders.network import NetworkEmbedder
 from svtool.embedders.options import VectorSettings
 from svtool.frontend.options import FrontendOptions
 from svtool.models.alignment import collect_statistics
@@ -39,7 +42,6 @@ from svtool.models.kinds import KINDS, kind_name
 from svtool.models.options import MfaSettings, TvmSettings
 from svtool.models.tvm import Tvm
 from svtool.output import INTERNAL, write_text
-from svtool.paths import PathLike
 from svtool.pipeline.mfa_training import write_mfa
 from svtool.pipeline.options import DeviceTraining, Extracting
 from svtool.pipeline.tvm_training import write_tvm
@@ -65,9 +67,13 @@ class MemberTraining(Protocol):
         """Of the archive that `summarise` adds to."""
 
     def summarise(
-        self, writer: ArchiveWriter, table: Utterances, features: Sequence[Floats]
+        self,
+        writer: ArchiveWriter,
+        table: Utterances,
+        features: Sequence[Floats],
+        are_common: Flags,
     ) -> None:
-        """Stores what it will need of some examples."""
+        """Stores what it will need of some examples. Of those that are not common, it may store zeros."""
 
     def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
         """Its embedder, trained on these rows of the summary alone; and every row's vector."""
@@ -93,12 +99,36 @@ class FixedMember:
         return Header("vectors")
 
     def summarise(
-        self, writer: ArchiveWriter, table: Utterances, features: Sequence[Floats]
+        self,
+        writer: ArchiveWriter,
+        table: Utterances,
+        features: Sequence[Floats],
+        are_common: Flags,
     ) -> None:
         writer.append(table, vectors=self._on_device.embed(features, table.durations))
 
     def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
         return self.embedder, summary
+
+
+@dataclass(frozen=True)
+class NetworkMember(FixedMember):
+    """A pretrained network, which hears only the common examples."""
+
+    embedder: NetworkEmbedder
+
+    def summarise(
+        self,
+        writer: ArchiveWriter,
+        table: Utterances,
+        features: Sequence[Floats],
+        are_common: Flags,
+    ) -> None:
+        vectors = np.zeros((len(table), self.embedder.dimension), np.float32)
+        if are_common.any():
+            heard = list(compress(features, are_common))
+            vectors[are_common] = self.embedder.embed(heard, table.durations[are_common])
+        writer.append(table, vectors=vectors)
 
 
 @dataclass(frozen=True)
@@ -123,7 +153,11 @@ class TvmMember:
         return self.ubm.header.derive("stats", {})
 
     def summarise(
-        self, writer: ArchiveWriter, table: Utterances, features: Sequence[Floats]
+        self,
+        writer: ArchiveWriter,
+        table: Utterances,
+        features: Sequence[Floats],
+        are_common: Flags,
     ) -> None:
         kind = KINDS[kind_name(Tvm, self.vectors)]
         second_order = self.settings.update_variances or kind.second_order
@@ -177,15 +211,20 @@ def planned_member(plan: MemberPlan, folder: Path, run: DeviceTraining) -> Membe
 
 
 def given_member(
-    path: PathLike, vectors: VectorSettings, names: Iterable[str], folder: Path, run: DeviceTraining
+    file: ModelFile[Embedder],
+    vectors: VectorSettings,
+    names: Iterable[str],
+    folder: Path,
+    run: DeviceTraining,
 ) -> MemberTraining:
     """A member round the user's own extractor.
 
     A TVM tells its training speakers apart far better than new ones. If it may have heard the
     speakers or utterances with these `names`, each fold gets a TVM of the same settings in its place.
     """
-    file = open_embedder(path, vectors)
-    embedder, header = file.model, file.header
+    path, embedder, header = file.path, file.model, file.header
+    if isinstance(embedder, NetworkEmbedder):
+        return NetworkMember(embedder, CPU)
     if header.kind != "tvm" or not may_have_heard(header, names):
         return FixedMember(embedder, run.device)
     log.info("%s may have heard these speakers, so TVMs like it are trained to calibrate it", path)
@@ -206,7 +245,7 @@ def fit_member(
 
     Args:
         name: Of this set of rows, for the files that are kept.
-        longest_vector: A longer one is shortened by PCA, unless it is an i-vector.
+        longest_vector: A longer one is shortened by PCA, unless it is an i-vector or a network's.
     """
     embedder, path = member.fit(summary, rows, name)
     archive = open_archive(path)
@@ -217,7 +256,7 @@ def fit_member(
     )
     vectors = archive.vectors()
     is_ivector = isinstance(embedder, GmmEmbedder) and embedder.settings.kind == "ivector"
-    if is_ivector or vectors.shape[1] <= longest_vector:
+    if is_ivector or isinstance(embedder, NetworkEmbedder) or vectors.shape[1] <= longest_vector:
         return Embedded(embedder, (), vectors)
     blocks = [rows[part] for part in slices(len(rows), 1024)]
     data = LabelledVectors(lambda: (vectors[block] for block in blocks), np.zeros(len(rows), int))

@@ -22,7 +22,8 @@ from svtool.system.copies import Role
 from svtool.system.familiar import Familiar
 from svtool.system.held_out_trials import AS_RECORDED, BOTH_CALLS, BOTH_PERTURBED
 from svtool.system.model import TELEPHONE, WIDE, System
-from svtool.system.plan import TELEPHONE_RATE, WIDE_BAND_RATE, Plan
+from svtool.system.options import TELEPHONE_RATE
+from svtool.system.plan import WIDE_BAND_RATE, Plan
 
 log = logging.getLogger(__name__)
 
@@ -42,14 +43,13 @@ def _without_iterations() -> Iterator[None]:
             logger.setLevel(logging.NOTSET)
 
 
-def _wide_band_rate(plan: Plan, extractors: Sequence[ModelFile[Embedder]]) -> int | None:
+def _wide_band_rate(
+    plan: Plan, extractors: Sequence[ModelFile[Embedder]], with_planned: bool
+) -> int | None:
     """The wide-band branch's sample rate, or None if there are no members for it."""
-    if extractors:
-        frontends = [file.model.frontend for file in extractors]
-    elif plan.sizes.sample_rate >= WIDE_BAND_RATE:
-        frontends = [member.frontend for member in plan.wide.members]
-    else:
-        return None
+    frontends = [file.model.frontend for file in extractors]
+    if with_planned and plan.sizes.sample_rate >= WIDE_BAND_RATE:
+        frontends += [member.frontend for member in plan.wide.members]
     if all(each.top_frequency < plan.listening.least_wide_band for each in frontends):
         return None
     return max(frontend.sample_frequency for frontend in frontends)
@@ -68,19 +68,21 @@ def train_system(
     data: TrainingData,
     plan: Plan,
     extractors: Sequence[ModelFile[Embedder]],
+    with_planned: bool,
     options: SystemTraining,
     workspace: Workspace,
 ) -> tuple[System, dict[str, Any]]:
     """Trains the wide-band branch if there is enough wide-band audio, and the telephone branch.
 
     Args:
-        extractors: The user's own, which serve both branches in place of the plan's members.
+        extractors: The user's own, which serve both branches.
+        with_planned: Whether to train the plan's members too.
 
     Returns:
         The system, and the errors to expect of it with the sizes of its data.
     """
     trainers = {}
-    wide_data, wide_rate = data.wide_band(), _wide_band_rate(plan, extractors)
+    wide_data, wide_rate = data.wide_band(), _wide_band_rate(plan, extractors, with_planned)
     if wide_data and wide_rate:
         trainers[WIDE] = BranchTrainer(
             wide_data, plan, plan.wide, wide_rate, options, workspace.part(WIDE)
@@ -100,7 +102,7 @@ def train_system(
     with _without_iterations():
         for band, trainer in trainers.items():
             log.info("The %s branch:", band)
-            trained[band] = trainer.train([file.path for file in extractors])
+            trained[band] = trainer.train(extractors, with_planned)
             trainer.workspace.clear_scratch()
     recordings = (survey.recording for survey in data.surveys.values())
     familiar = Familiar.of(recordings, (utterance.speaker for utterance in data.utterances))

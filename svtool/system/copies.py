@@ -31,6 +31,13 @@ class Role(IntEnum):
 TRAINED_ROLES = (Role.RECORDED, Role.CALL, Role.PERTURBED)
 
 
+def network_copies(copies: Mapping[Copy, Role]) -> dict[Copy, Role]:
+    """Those of a recording's copies that a network hears: not the ones that only add a speaker."""
+    return {
+        copy: role for copy, role in copies.items() if role != Role.PERTURBED or copy.speed == 1
+    }
+
+
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
@@ -72,6 +79,11 @@ class CopyPlanner:
                     copy = replace(self._shared(utterance, channel), is_harsh=is_harsh)
                     copies[utterance.id][copy] = Role.SHARED
         return dict(copies)
+
+    def for_network(self, utterances: Sequence[Utterance]) -> list[Utterance]:
+        """The recordings that a network hears. They include all that `all_copies` tests."""
+        chosen = spread_over_sessions(utterances, self.plan.examples.perturbed_per_speaker)
+        return spread_over_sessions(chosen, self.plan.calibration.tested_per_speaker)
 
     def perturbed(self, utterance: Utterance, number: int) -> Copy:
         """The recording's training copy with this number, from 1."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svtool.archives.utterances import Utterances
-from svtool.arrays import Ints, Strings
+from svtool.arrays import Flags, Ints, Strings
 from svtool.corpus.data import Utterance
 from svtool.frontend.quality_record import Qualities
 from svtool.system.copies import TRAINED_ROLES, Role
@@ -33,6 +33,7 @@ class Examples:
         roles: The `Role` of each: (examples,).
         channels: The name of each one's channel, or "": (examples,).
         quality: (examples,) records of `QUALITY`.
+        are_common: Whether every member has a vector of it. A network hears only some: (examples,).
         listed: The recordings that they were made from.
     """
 
@@ -40,6 +41,7 @@ class Examples:
     roles: Ints
     channels: Strings
     quality: Qualities
+    are_common: Flags
     listed: Sequence[Utterance]
 
     def utterances(self, rows: Ints) -> list[Utterance]:
@@ -47,8 +49,8 @@ class Examples:
         return as_utterances(self.table[rows], self.listed)
 
     def rows_of(self, role: Role, speakers: set[str]) -> Ints:
-        """The examples in this role that are still of these speakers, at whatever speed."""
-        rows = np.flatnonzero(self.roles == role)
+        """The common examples in this role that are still of these speakers, at whatever speed."""
+        rows = np.flatnonzero((self.roles == role) & self.are_common)
         return rows[[speaker in speakers for speaker in self.table.speakers[rows]]]
 
     def training_rows(self, held_out: set[str]) -> Ints:

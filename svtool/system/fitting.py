@@ -13,6 +13,7 @@ from svtool.backend.scatter import LabelledVectors
 from svtool.backend.transforms import Chain, train_chain
 from svtool.backend.vector_scorers import VectorScorer
 from svtool.embedders.embedder import Embedder
+from svtool.embedders.network import NetworkEmbedder
 from svtool.system.channel_axes import ChannelAxes
 from svtool.system.conditions import Gauge
 from svtool.system.copies import Role
@@ -32,6 +33,10 @@ class Embedded:
     embedder: Embedder
     transforms: Chain
     vectors: Floats
+
+    @property
+    def is_network(self) -> bool:
+        return isinstance(self.embedder, NetworkEmbedder)
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,28 @@ def _with_even_scales(fusion: Fusion, vectors: Floats, rng: np.random.Generator)
     return replace(fusion, scales=1 / fusion.member_scores(enrol, test, models, tests).std(axis=0))
 
 
+def _member(embedded: Embedded, examples: Examples, rows: Ints, plan: Plan) -> Member:
+    scorer_plans = plan.scorers
+    if embedded.is_network:
+        scorer_plans, rows = plan.network_scorers, rows[examples.are_common[rows]]
+    scorers = tuple(_scorer(each, embedded.vectors, examples, rows) for each in scorer_plans)
+    return Member(embedded.embedder, embedded.transforms, embedded.vectors.shape[1], scorers)
+
+
+def _columns(embedded: Sequence[Embedded], plan: Plan) -> Ints:
+    """The GMM-based members share a sum for each scorer. Each network has its own, after those."""
+    shared = np.arange(len(plan.scorers))
+    taken = 0 if all(member.is_network for member in embedded) else len(shared)
+    columns = []
+    for member in embedded:
+        if member.is_network:
+            columns.append(taken + np.arange(len(plan.network_scorers)))
+            taken += len(plan.network_scorers)
+        else:
+            columns.append(shared)
+    return np.concatenate(columns)
+
+
 def fit_branch(
     embedded: Sequence[Embedded],
     examples: Examples,
@@ -79,22 +106,16 @@ def fit_branch(
     seed: int,
 ) -> Fitted:
     """Trains the scorers, and draws the cohort, on these rows of the examples."""
-    members = tuple(
-        Member(
-            member.embedder,
-            member.transforms,
-            member.vectors.shape[1],
-            tuple(_scorer(scorer, member.vectors, examples, rows) for scorer in plan.scorers),
-        )
-        for member in embedded
-    )
+    members = tuple(_member(member, examples, rows, plan) for member in embedded)
+    rows = rows[examples.are_common[rows]]
     vectors = np.hstack([member.vectors for member in embedded])
     embeddings = Embeddings.of(vectors, examples.table.durations, examples.quality)
 
     rng = keyed_random(seed, "cohorts")
     training = embeddings[rows]
     cohort = _cohort(training.vectors, examples.table.speakers[rows], plan.calibration, rng)
-    fusion = Fusion(members, np.ones((len(members), len(plan.scorers))))
+    columns = _columns(embedded, plan)
+    fusion = Fusion(members, np.ones(len(columns)), columns)
     table = examples.table[rows]
     is_perturbed = examples.roles[rows] == Role.PERTURBED
     same_voice = table.speakers == table.source_speakers  # a change of speed is no channel

@@ -22,7 +22,6 @@ class Member:
     Attributes:
         transforms: Shorten a long vector. Most members have none.
         dimension: Of the vector after them.
-        scorers: Every member of a system has equally many.
     """
 
     embedder: Embedder
@@ -54,11 +53,21 @@ class Fusion:
     """The members of one branch of a system. Each scorer's scores are added over them.
 
     Attributes:
-        scales: Give the scores one spread before they are added: (members, scorers).
+        scales: Give the scores one spread before they are added, in the order of `scorers`.
+        columns: The sum that each scorer's scores go to. By default, every member's first scorer goes
+            to the first, and so on. Members of unlike strength have sums of their own, for the
+            calibration to weigh.
     """
 
     members: tuple[Member, ...]
     scales: Floats
+    columns: Ints | None = None
+
+    @cached_property
+    def _columns(self) -> Ints:
+        if self.columns is not None:
+            return self.columns
+        return np.concatenate([np.arange(len(member.scorers)) for member in self.members])
 
     @cached_property
     def frontends(self) -> Frontends:
@@ -118,22 +127,22 @@ class Fusion:
     def member_scores(
         self, enrol: FusionSide, test: FusionSide, models: Ints, tests: Ints
     ) -> Floats:
-        """Every scorer's own score of these pairs: (pairs, members, scorers)."""
+        """Every scorer's own score of these pairs: (pairs, scorers)."""
         sides = zip(self.scorers, enrol.prepared, test.prepared, strict=True)
         scores = [
             scorer.pairs(enrolled, tested, models, tests) for scorer, enrolled, tested in sides
         ]
-        return np.stack(scores, axis=-1).reshape(len(models), *self.scales.shape)
+        return np.stack(scores, axis=-1)
 
     def pairs(self, enrol: FusionSide, test: FusionSide, models: Ints, tests: Ints) -> Floats:
-        """The added scores of these pairs: (pairs, scorers)."""
-        return np.einsum("pms,ms->ps", self.member_scores(enrol, test, models, tests), self.scales)
+        """The added scores of these pairs: (pairs, sums)."""
+        weights = self.scales.reshape(-1, 1) * np.eye(self._columns.max() + 1)[self._columns]
+        return self.member_scores(enrol, test, models, tests) @ weights
 
     def matrix(self, enrol: FusionSide, test: FusionSide) -> Floats:
-        """The added scores of all pairs: (enrolments, tests, scorers)."""
-        _, scorers = self.scales.shape
-        total = np.zeros((scorers, len(enrol), len(test)))
+        """The added scores of all pairs: (enrolments, tests, sums)."""
+        total = np.zeros((self._columns.max() + 1, len(enrol), len(test)))
         sides = zip(self.scorers, self.scales.flat, enrol.prepared, test.prepared, strict=True)
-        for index, (scorer, scale, enrolled, tested) in enumerate(sides):
-            total[index % scorers] += scale * scorer.matrix(enrolled, tested)
+        for column, (scorer, scale, enrolled, tested) in zip(self._columns, sides, strict=True):
+            total[column] += scale * scorer.matrix(enrolled, tested)
         return np.moveaxis(total, 0, -1)

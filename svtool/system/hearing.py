@@ -102,9 +102,10 @@ def _float_samples(recording: object) -> tuple[Floats, int]:
     return (samples * scale).astype(np.float32), int(recording[1])
 
 
-def _hear_one(
+def hear_one(
     listener: Listener, recording: Recording, channel: str | None
 ) -> tuple[Heard, RecordingFacts]:
+    """What the listener makes of a recording. One with too little speech is refused."""
     place = audio.Audio("")
     try:
         if isinstance(recording, str | os.PathLike):
@@ -154,7 +155,7 @@ def hear(
     embeddings, facts = [], []
     with using_threads(None):
         for block in slices(len(recordings), RECORDINGS_PER_BLOCK):
-            heard = list(thread_map(lambda r: _hear_one(listener, r, channel), recordings[block]))
+            heard = list(thread_map(lambda r: hear_one(listener, r, channel), recordings[block]))
             embeddings.append(system.embed([recording for recording, _ in heard]))
             facts += [recording_facts for _, recording_facts in heard]
     system.require_branch_for([recording.name for recording in facts if recording.narrow_band])

@@ -13,12 +13,12 @@ from svtool.frontend.quality import measure_quality
 from svtool.frontend.quality_record import QUALITY_RATE
 from svtool.frontend.speech import cut, find_speech
 from svtool.system.analysis import Analysis, Frontends
-from svtool.system.options import ListeningSettings
+from svtool.system.options import TELEPHONE_RATE, ListeningSettings
 
 
-def speech_of(signal: Signal, spans: Floats) -> Signal:
-    """The spans end to end. They are kept in memory, being smaller than a system's features."""
-    return signal.through(partial(cut, spans=spans, rate=signal.rate), keep=True)
+def speech_of(signal: Signal, spans: Floats, keep: bool = True) -> Signal:
+    """The spans end to end. By default they are kept in memory, being smaller than a system's features."""
+    return signal.through(partial(cut, spans=spans, rate=signal.rate), keep)
 
 
 def spans_of(signal: Signal, settings: ListeningSettings) -> Floats:
@@ -84,7 +84,9 @@ class Listener:
             # With no telephone branch, a narrow recording is analysed only to be measured.
             uses_wide = is_wide or not self.telephone
             wide = self.wide.analyse(speech) if self.wide and uses_wide else None
-            telephone = self.telephone.analyse(speech) if self.telephone else None
+            # A member of a higher rate must hear no more of the band than it was trained on.
+            narrowed = speech.at(min(speech.rate, TELEPHONE_RATE))
+            telephone = self.telephone.analyse(narrowed) if self.telephone else None
         except UnusableAudio:  # no front end has a frame of it
             return Heard(0.0, quality)
         first = wide or telephone

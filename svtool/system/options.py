@@ -6,6 +6,8 @@ from svtool.evaluation.options import NAMED_COSTS, OperatingPoint
 from svtool.frontend.options import SpeechSettings
 from svtool.options import Options, option
 
+TELEPHONE_RATE = 8000
+
 
 @dataclass(frozen=True, kw_only=True)
 class ListeningSettings(SpeechSettings):

@@ -16,13 +16,12 @@ from svtool.models.options import MfaSettings, TvmSettings, UbmSettings
 from svtool.models.tvm import Tvm
 from svtool.options import Options, option
 from svtool.paths import INSTALLED, PathLike
-from svtool.system.options import ListeningSettings
+from svtool.system.options import TELEPHONE_RATE, ListeningSettings
 from svtool.system.tables import Table
 from svtool.text import read_chunks
 
 DEFAULT_PLAN = INSTALLED / "conf" / "system.toml"
 WIDE_BAND_RATE = 16000
-TELEPHONE_RATE = 8000
 TOP_OF_BAND = 0.475  # of the sample rate: resamplers have begun to cut above it
 MODEL_CLASSES: dict[str, type[AligningModel]] = {"tvm": Tvm, "mfa": Mfa, "ubm": Gmm}
 PLAN_TABLES = (
@@ -33,6 +32,7 @@ PLAN_TABLES = (
     "calibration",
     "scorer",
     "extractor",
+    "network",
     "every_member",
     "wide",
     "telephone",
@@ -168,6 +168,7 @@ class Plan:
     Attributes:
         text: The file, which the system keeps.
         extractor_vectors: The vector to take from a model that the user gives.
+        network_scorers: The back ends of a network, in place of `scorers`.
     """
 
     text: str
@@ -176,6 +177,7 @@ class Plan:
     examples: ExampleSettings
     calibration: CalibrationSettings
     scorers: tuple[ScorerPlan, ...]
+    network_scorers: tuple[ScorerPlan, ...]
     extractor_vectors: VectorSettings
     wide: BandPlan
     telephone: BandPlan
@@ -186,7 +188,7 @@ def read_plan_text(path: PathLike | None) -> str:
     return "".join(text for _, text in read_chunks(path or DEFAULT_PLAN))
 
 
-def read_plan(path: PathLike | None, sizes: Sizes) -> Plan:
+def read_plan(path: PathLike | None, sizes: Sizes, has_network: bool = False) -> Plan:
     """Reads a plan, or the default one, and refuses any key or value that it could not follow."""
     text = read_plan_text(path)
     where = str(path or DEFAULT_PLAN)
@@ -198,13 +200,19 @@ def read_plan(path: PathLike | None, sizes: Sizes) -> Plan:
     plan.table("extractor").require_only(["extract_vectors"])
     if not plan.tables("scorer"):
         raise SvtoolError(f"{where} has no [[scorer]].")
+    network = plan.table("network")
+    network.require_only(["calibration", "scorer"])
+    calibration = plan.table("calibration").settings(CalibrationSettings)
+    with_network = network.table("calibration").over(plan.table("calibration"))
+    network_calibration = with_network.settings(CalibrationSettings)
     return Plan(
         text,
         sizes,
         plan.table("listening").settings(ListeningSettings),
         plan.table("examples").settings(ExampleSettings),
-        plan.table("calibration").settings(CalibrationSettings),
+        network_calibration if has_network else calibration,
         tuple(map(_scorer, plan.tables("scorer"))),
+        tuple(map(_scorer, network.tables("scorer") or plan.tables("scorer"))),
         plan.table("extractor").table("extract_vectors").settings(VectorSettings),
         wide=_band(plan, "wide", sizes),
         telephone=_band(plan, "telephone", replace(sizes, sample_rate=TELEPHONE_RATE)),
