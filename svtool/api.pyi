@@ -71,8 +71,8 @@ from svtool.commands.train_ubm import UbmOptions as UbmOptions
 from svtool.commands.train_ubm import train_ubm as train_ubm
 from svtool.commands.validate_data import ValidateOptions as ValidateOptions
 from svtool.commands.validate_data import validate_data as validate_data
+from svtool.commands.verify import VerifyOptions as VerifyOptions
 from svtool.commands.verify import verify as verify
 from svtool.options import Replacing as Replacing
 from svtool.pipeline.options import Reading as Reading
-from svtool.system.options import Decision as Decision
 from svtool.system.options import Identifying as Identifying
