@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from svtool import limits
 from svtool.commands.declaration import command
-from svtool.embedders.options import NetworkSettings
+from svtool.embedders.options import NetworkSettings, is_network
 from svtool.errors import SvtoolError
 from svtool.options import flag_name, input_file, option
 from svtool.paths import PathLike
@@ -61,6 +61,8 @@ class TrainOptions(NetworkSettings, SystemTraining):
         self.require_network(*self.extractor)
         if not self.extractor:
             self.refuse(["fuse"], "there is no --extractor")
+        elif not self.fuse and all(map(is_network, self.extractor)):
+            self.refuse(["device"], "a network runs on the processor")
 
     def check(self) -> None:
         for name in ("components", "rank", "sample_frequency"):
@@ -128,7 +130,8 @@ def train(
         )
         if options.trains_members:
             result |= {"components": plan.sizes.components, "rank": plan.sizes.rank}
-        result["copies"] = plan.sizes.copies
+        if options.trains_members or not has_network:
+            result["copies"] = plan.sizes.copies
         lineage = {"extractor": embedding_fingerprint(model)}
         details = result | {"dimension": model.dimension}
         save_model(system, model, Header("system", options.record(), {}, lineage, details))

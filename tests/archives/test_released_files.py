@@ -23,6 +23,7 @@ from svtool.archives.models import load_model, save_model
 from svtool.system import listener
 from svtool.system.model import SYSTEM
 from svtool.system.options import ListeningSettings
+from tests.networks import SHERPA, network
 from tests.support import scores, svtool, write
 
 RELEASED = Path(__file__).with_name("released")
@@ -52,6 +53,8 @@ score vectors.h5 trials scores.h5 --model plda.h5
 train-calibration scores.h5 trials calibration.h5 --durations vectors.h5
 train voices/train system.h5 --components 1 --rank 2 --augment 1 --plan small.toml
 enrol system.h5 few gallery.h5
+train-svm vectors.h5 votes.h5 --one-against-one --pca-dim 2
+train voices/train fused.h5 --components 1 --rank 2 --augment 1 --plan small.toml --extractor net.onnx --fuse
 """
 USING = f"""
 extract-mfcc few new.h5 {FRONTEND}
@@ -68,6 +71,10 @@ score vectors.h5 trials svm.out --model svm.h5
 calibrate calibration.h5 scores.h5 calibration.out --durations vectors.h5
 score few trials system.out --model system.h5
 """
+USING_SINCE_3 = """
+score vectors.h5 speaker-trials votes.out --model votes.h5
+score few trials fused.out --model fused.h5
+"""
 
 
 def run(lines):
@@ -75,8 +82,12 @@ def run(lines):
         svtool(*line.split())
 
 
-def used():
+def used(version):
     run(USING.strip().splitlines())
+    if version >= 3:
+        pairs = [line.split() for line in Path("few/utt2spk").read_text().splitlines()]
+        write(Path("speaker-trials"), "".join(f"{pairs[0][1]} {name}\n" for name, _ in pairs))
+        run(USING_SINCE_3.strip().splitlines())
     return {path.stem: scores(path).tolist() for path in sorted(Path().glob("*.out"))}
 
 
@@ -100,7 +111,7 @@ def test_released_files_give_their_scores(version, monkeypatch):
     if version == 1:
         supported = without_listening("system.h5", monkeypatch).wide.calibration.llr_range
         expected["system"] = np.clip(expected["system"], *supported)
-    found = used()
+    found = used(version)
     assert found.keys() == expected.keys()
     for name, values in expected.items():
         assert_allclose(found[name], values, rtol=1e-2, atol=1e-2, err_msg=name)
@@ -139,9 +150,10 @@ if __name__ == "__main__":
         os.chdir(scratch)
         make_few()
         write(Path("small.toml"), SMALL_PLAN)
+        network("net.onnx", bands=8, **SHERPA)
         run(MAKING.strip().splitlines())
         stored = [*Path().glob("*.h5"), "trials"]
-        write(target / "expected.json", json.dumps(used()) + "\n")
+        write(target / "expected.json", json.dumps(used(FORMAT_VERSION)) + "\n")
         shutil.copytree("few", target / "few")
         for path in stored:
             shutil.copy(path, target)
