@@ -8,6 +8,7 @@ Editors and type checkers read the same names from api.pyi, which scripts/refere
 """
 
 from svtool.commands.declaration import all_commands
+from svtool.system.options import Decision, Identifying
 
 _exported = {
     member.__name__: member
@@ -15,5 +16,6 @@ _exported = {
     for member in (command.function, command.options)
     if member is not None
 }
+_exported |= {"Decision": Decision, "Identifying": Identifying}  # for a loaded system's methods
 globals().update(_exported)
 __all__ = sorted(_exported)

@@ -75,4 +75,5 @@ from svtool.commands.verify import VerifyOptions as VerifyOptions
 from svtool.commands.verify import verify as verify
 from svtool.options import Replacing as Replacing
 from svtool.pipeline.options import Reading as Reading
+from svtool.system.options import Decision as Decision
 from svtool.system.options import Identifying as Identifying

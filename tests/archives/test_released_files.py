@@ -93,7 +93,7 @@ def used(version):
 
 def without_listening(path, monkeypatch):
     """Has a system take all of any recording, unfaded, as those of format 1 were scored."""
-    monkeypatch.setattr(listener, "speech_of", lambda signal, spans: signal)
+    monkeypatch.setattr(listener, "cut", lambda blocks, spans, rate: blocks)
     stored = load_model(path, SYSTEM)
     deaf = ListeningSettings(speech_threshold=0, speech_release=0, least_wide_band=0)
     save_model(path, replace(stored.model, listening=deaf), stored.header)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 import subprocess
 import urllib.error
@@ -181,7 +182,8 @@ def test_job_scripts_ask_for_the_resources_and_quote_their_paths(
         )
         process("bash", "-c", array, env={**os.environ, variable: "2"})
         assert set(directives) <= set(array.splitlines())
-        assert (odd / "b.log").read_text() == f"b {odd}\n"
+        command, printed = (odd / "b.log").read_text().splitlines()
+        assert shlex.split(command) == ["echo", "b", str(odd)] and printed == f"b {odd}"
 
 
 def test_a_refused_job_is_an_error_not_a_wait(trained, tmp_path, fake_schedulers):
