@@ -8,7 +8,7 @@ Editors and type checkers read the same names from api.pyi, which scripts/refere
 """
 
 from svtool.commands.declaration import all_commands
-from svtool.system.options import Decision, Identifying
+from svtool.system.options import Decision, Hearing, Identifying
 
 _exported = {
     member.__name__: member
@@ -16,6 +16,7 @@ _exported = {
     for member in (command.function, command.options)
     if member is not None
 }
-_exported |= {"Decision": Decision, "Identifying": Identifying}  # for a loaded system's methods
+# The options of a loaded system's methods.
+_exported |= {each.__name__: each for each in (Decision, Hearing, Identifying)}
 globals().update(_exported)
 __all__ = sorted(_exported)

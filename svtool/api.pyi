@@ -7,6 +7,8 @@ from svtool.commands.calibrate import CalibrateOptions as CalibrateOptions
 from svtool.commands.calibrate import calibrate as calibrate
 from svtool.commands.classify import ClassifyOptions as ClassifyOptions
 from svtool.commands.classify import classify as classify
+from svtool.commands.cluster import ClusteringOptions as ClusteringOptions
+from svtool.commands.cluster import cluster as cluster
 from svtool.commands.combine_data import combine_data as combine_data
 from svtool.commands.compare import CompareOptions as CompareOptions
 from svtool.commands.compare import compare as compare
@@ -14,6 +16,8 @@ from svtool.commands.convert import ConvertOptions as ConvertOptions
 from svtool.commands.convert import convert as convert
 from svtool.commands.copy_plan import CopyPlanOptions as CopyPlanOptions
 from svtool.commands.copy_plan import copy_plan as copy_plan
+from svtool.commands.diarise import DiariseOptions as DiariseOptions
+from svtool.commands.diarise import diarise as diarise
 from svtool.commands.enrol import EnrolOptions as EnrolOptions
 from svtool.commands.enrol import enrol as enrol
 from svtool.commands.eval_accuracy import AccuracyOptions as AccuracyOptions
@@ -26,6 +30,7 @@ from svtool.commands.extract_stats import StatsOptions as StatsOptions
 from svtool.commands.extract_stats import extract_stats as extract_stats
 from svtool.commands.extract_vectors import VectorOptions as VectorOptions
 from svtool.commands.extract_vectors import extract_vectors as extract_vectors
+from svtool.commands.identify import IdentifyOptions as IdentifyOptions
 from svtool.commands.identify import identify as identify
 from svtool.commands.info import info as info
 from svtool.commands.join_vectors import JoinOptions as JoinOptions
@@ -76,4 +81,5 @@ from svtool.commands.verify import verify as verify
 from svtool.options import Replacing as Replacing
 from svtool.pipeline.options import Reading as Reading
 from svtool.system.options import Decision as Decision
+from svtool.system.options import Hearing as Hearing
 from svtool.system.options import Identifying as Identifying

@@ -49,6 +49,11 @@ def groups_of(labels: Ints) -> list[Ints]:
     return np.split(order, boundaries)
 
 
+def runs_of(flags: Flags) -> Ints:
+    """Where each run of true flags starts, and where it stops: (runs, 2)."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
 def keyed_random(seed: int, *keys: object) -> np.random.Generator:
     """A generator that depends on the seed and keys alone, not on the order of the work."""
     digest = hashlib.sha256(repr((seed, *map(str, keys))).encode()).digest()

@@ -9,3 +9,5 @@ COMPONENTS = 16_384
 RANK = 8_192
 TRIALS = 500_000_000
 NETWORK_BYTES = 2 << 30  # what one protobuf message can hold
+SPEAKERS_IN_A_RECORDING = 100
+CLUSTERED = 1_000_000  # recordings

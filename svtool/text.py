@@ -58,3 +58,11 @@ def read_chunks(path: PathLike, longest: int = limits.LINE_CHARACTERS) -> Iterat
         raise SvtoolError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (EOFError, zlib.error) as error:
         raise SvtoolError(f"Cannot read {path}: {error}.") from error
+
+
+def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
+    """The lines that are neither blank nor comments, stripped, and each after its number."""
+    for first_number, chunk in read_chunks(path):
+        for number, line in enumerate(chunk.split("\n"), first_number):
+            if line.strip() and not line.lstrip().startswith(("#", ";;")):
+                yield number, line.strip()

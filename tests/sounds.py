@@ -1,8 +1,13 @@
 """Sounds that are not speech, and things that happen to speech, for tests. All are at 16 kHz."""
 
+from functools import cache
+
 import numpy as np
 import soxr
 from scipy import signal
+
+from svtool.arrays import keyed_random
+from svtool.corpus.voices import Voice, draw_microphone
 
 RATE = 16000
 
@@ -53,3 +58,12 @@ def in_a_hall(samples, decay_seconds=0.8):
 def with_hiss(samples, snr_db, seed=0):
     hiss = np.random.default_rng(seed).normal(size=len(samples))
     return samples + hiss * samples.std() * 10 ** (-snr_db / 20)
+
+
+@cache
+def one_sitting(number, seconds=16):
+    """A voice of `make-voices` through its first microphone. Its takes change microphones."""
+    rng = keyed_random(0, number)
+    voice = Voice.draw(rng)
+    samples, _ = voice.speak(seconds, draw_microphone(rng), np.random.default_rng(number))
+    return samples

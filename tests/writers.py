@@ -12,6 +12,8 @@ WRITERS = {
     "copy-plan": ("", "out.toml"),
     "adapt": ("system/system.h5 eval", "out.h5"),
     "enrol": ("system/system.h5 wav/voice02-00.wav --speaker=a", "out.h5"),
+    "diarise": ("system/system.h5 wav/voice02-00.wav", "out"),
+    "cluster": ("system/system.h5 eval", "out"),
     "extract-mfcc": ("eval", "out.h5"),
     "train-ubm": ("eval.h5 --components=2", "out.h5"),
     "extract-stats": ("ubm.h5 eval.h5", "out.h5"),

@@ -6,8 +6,11 @@ from pathlib import Path
 
 from benchmarks import (
     against_kaldi,
+    archives,
+    case,
     choices,
     conditions,
+    conversations,
     corners,
     gpu,
     growth,
@@ -26,6 +29,9 @@ PARTS = {
     "kaldi": against_kaldi,
     "trials": many_trials,
     "conditions": conditions,
+    "conversations": conversations,
+    "archives": archives,
+    "case": case,
     "kaldi-accuracy": kaldi_accuracy,
     "network": network_accuracy,
     "network-speed": network_speed,
@@ -58,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
         default=CHECKOUT.parent / "shared",
         help="holds librispeech/ and peers/",
     )
-    parser.add_argument("--system", type=Path, help="conditions, growth: use this, and train none")
+    parser.add_argument("--system", type=Path, help="test this system, and train none")
     parser.add_argument(
         "--network", type=Path, help="default: campplus.onnx in networks/ of --shared"
     )

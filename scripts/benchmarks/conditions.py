@@ -49,13 +49,19 @@ def row_of(name: str, data: Path, system: Path, scores: Path) -> list[object]:
     ]
 
 
-def run(speech: Path, arguments: Namespace) -> None:
-    """Trains the default system, and prints its errors and its calibration on each set."""
+def trained_system(arguments: Namespace) -> Path:
+    """That of --system; or else the default one, which is trained now."""
     system = arguments.system or arguments.work / "system.h5"
     if not arguments.system:
         training = svtool("train", arguments.shared / "librispeech/train", system)
         print(f"train: {training.seconds:.0f} s, {training.peak_mib} MiB\n{training.output}")
+        arguments.system = system  # for the parts that follow
+    return system
 
+
+def run(speech: Path, arguments: Namespace) -> None:
+    """Prints the system's errors and its calibration on each set."""
+    system = trained_system(arguments)
     rows = [
         row_of(name, data, system, arguments.work / f"system.{name}.scores")
         for name, data in evaluation_sets(speech, arguments).items()

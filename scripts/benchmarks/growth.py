@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.conditions import trained_system
 from benchmarks.timing import Timing, fresh, print_table, svtool, timed
 from svtool.archives.models import load_model
 from svtool.archives.utterances import UtteranceRow, Utterances
@@ -42,9 +43,7 @@ def _gallery(path: Path, count: int, system: Path, wav: Path) -> Path:
 def run(speech: Path, arguments: Namespace) -> None:
     """Prints both times and their ratio, which should stay under twelve."""
     work = fresh(arguments.work / "growth")
-    system = arguments.system or arguments.work / "system.h5"
-    if not system.exists():
-        svtool("train", speech / "train", system)
+    system = trained_system(arguments)
     wav = min((speech / "eval").rglob("*.wav"))
 
     def thinned_trials(count: int) -> Timing:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import soundfile
 
+from benchmarks.conditions import trained_system
 from benchmarks.timing import fresh, median_seconds, print_table, svtool
 
 IMPORTS = "import numpy, scipy.linalg, h5py, numba"
@@ -14,7 +15,7 @@ CLIP_SECONDS = 10
 RATE = 16000
 
 
-def _write_clips(speech: Path, clips: list[Path]) -> None:
+def write_clips(speech: Path, clips: list[Path]) -> None:
     """Fills each file with the start of another recording that is long enough."""
     wavs = sorted((speech / "eval").rglob("*.wav"))
     long_wavs = (wav for wav in wavs if soundfile.info(wav).duration > CLIP_SECONDS)
@@ -26,11 +27,9 @@ def _write_clips(speech: Path, clips: list[Path]) -> None:
 def run(speech: Path, arguments: Namespace) -> None:
     """Prints the time of short commands, with numba's cache full and with it empty."""
     work = fresh(arguments.work / "start-up")
-    system = arguments.work / "system.h5"
-    if not system.exists():
-        svtool("train", speech / "train", system)
+    system = trained_system(arguments)
     clips = [work / "a.wav", work / "b.wav"]
-    _write_clips(speech, clips)
+    write_clips(speech, clips)
     verify = ["verify", system, *clips]
 
     times = {

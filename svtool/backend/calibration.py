@@ -77,12 +77,10 @@ class Calibration:
         least, greatest = self.llr_range
         return llrs.clip(least, greatest)
 
-    def then(self, other: "Calibration") -> "Calibration":
-        """This calibration followed by another, which takes one score and no side information."""
-        offset, scale = other.weights[0]
-        weights = self.weights * scale
-        weights[0, 0] += offset
-        return Calibration(weights, self.side_range, other.llr_range)
+    def of_ratios(self, llrs: Floats) -> Floats:
+        """The map of a calibration that takes one score and no side information."""
+        offset, scale = self.weights[0]
+        return offset + scale * llrs
 
 
 def _regression_inputs(scores: Floats, side: Floats) -> Floats:

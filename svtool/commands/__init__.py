@@ -13,6 +13,8 @@ SECTIONS: dict[str, tuple[str, ...]] = {
         "verify",
         "enrol",
         "identify",
+        "diarise",
+        "cluster",
     ),
     "From audio to vectors": (
         "extract-mfcc",

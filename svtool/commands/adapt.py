@@ -1,12 +1,11 @@
-"""Fit a system to another population or channel."""
+"""Fit a system to another population, channel or case."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 from svtool.backend.options import PldaAdaptationSettings
 from svtool.commands.declaration import command
-from svtool.errors import SvtoolError, examples
-from svtool.options import Seeded, option
+from svtool.options import Seeded, input_file, option
 from svtool.paths import PathLike
 from svtool.pipeline.options import AudioReading
 
@@ -18,22 +17,21 @@ class AdaptOptions(PldaAdaptationSettings, AudioReading, Seeded):
     labels: bool = option(
         True, "Recalibrate if the data have speaker labels; else adapt the back end."
     )
+    questioned: PathLike | None = input_file(
+        "The same speakers in the questioned condition. DATA is then the known one.", "DATA"
+    )
 
-
-def _require_unheard(heard_again: list[str], system: PathLike) -> None:
-    if heard_again:
-        raise SvtoolError(
-            f"{len(heard_again)} of these recordings trained or calibrated {system}: "
-            f"{examples(heard_again)}.\nThey would make its ratios too strong. Adapt on others, "
-            "or start from a system that has not heard them."
-        )
+    def check_effects(self) -> None:
+        if self.questioned:
+            self.refuse(["labels"], "pairs across two conditions need their speakers")
+            self.refuse(["subset"], "there are two sets; narrow each with `subset-data`")
 
 
 @command(
     usage="SYSTEM.h5 DATA NEW.h5",
     writes="new",
     makes="system",
-    example="system.h5 phone-calls phone-system.h5",
+    example="system.h5 interviews case-system.h5 --questioned calls",
 )
 def adapt(
     system: PathLike, data: PathLike, new: PathLike, options: AdaptOptions = AdaptOptions()
@@ -42,54 +40,35 @@ def adapt(
 
     Args:
         system: The system to start from.
-        data: Recordings of the new population or channel.
+        data: Recordings of the new population or channel; with --questioned, in the known condition.
         new: The system to write.
 
     Returns:
         What was changed and, with labels, the Cllr before and after on speakers left out.
     """
     from svtool.archives.models import load_model, save_model
-    from svtool.corpus.sessions import are_single_sessions, with_sessions
-    from svtool.pipeline import flattery
+    from svtool.pipeline.adapting import Listed, adapted_with_labels
     from svtool.pipeline.embedding import embed_utterances
     from svtool.pipeline.recordings import chosen_utterances
-    from svtool.system import adaptation
-    from svtool.system.caveats import SINGLE_SESSIONS, UNLABELLED_ADAPTATION, caveat_flags
-    from svtool.system.examples import as_utterances
-    from svtool.system.familiar import Familiar
+    from svtool.system.adaptation import adapted_without_labels
+    from svtool.system.caveats import UNLABELLED_ADAPTATION, caveat_flags
     from svtool.system.model import SYSTEM
 
     original = load_model(system, SYSTEM)
-    listed = chosen_utterances(data, options, new)
-    labelled = options.labels and any(utterance.speaker for utterance in listed)
-    if labelled:
-        adaptation.require_speakers([replace(each, session="") for each in listed], data)
+    paths = [data, options.questioned] if options.questioned else [data]
+    sets = [Listed(path, chosen_utterances(path, options, new)) for path in paths]
+    has_labels = options.labels and any(each.speaker for each in sets[0].utterances)
+    if has_labels or options.questioned:
         options.refuse(options.part(PldaAdaptationSettings).changed(), "it is for --no-labels")
-        listed = with_sessions(listed, adaptation.LEAST_SPEAKERS)
-    heard = embed_utterances(original.model, listed, data, options)
-    familiar = original.model.familiar
-    if labelled:
-        if familiar:
-            _require_unheard(
-                heard.table.ids[familiar.has_recordings(heard.recordings)].tolist(), system
-            )
-        usable = as_utterances(heard.table, listed)
-        adaptation.require_speakers(usable, data)
-        model, result = adaptation.recalibrated(
-            original.model, usable, heard.embeddings, options.seed
-        )
+        model, result = adapted_with_labels(original, sets, options, options.seed)
     else:
-        model, result = adaptation.adapted_without_labels(original.model, heard.embeddings, options)
-    result |= {UNLABELLED_ADAPTATION: not labelled, "recordings": len(heard.table)}
-    flags = caveat_flags(original.header)
-    if labelled and familiar and familiar.has_speakers(set(heard.table.speakers)).any():
-        result["warnings"] = flattery.warnings_of(flattery.marks_for(False, True))
-    if result["recalibrated"]:
-        model = replace(
-            model, familiar=Familiar.of(heard.recordings, heard.table.speakers, familiar)
-        )
-    flags[UNLABELLED_ADAPTATION] |= not labelled
-    flags[SINGLE_SESSIONS] |= result["recalibrated"] and are_single_sessions(listed)
+        heard = embed_utterances(original.model, sets[0].utterances, data, options)
+        model, result = adapted_without_labels(original.model, heard.embeddings, options)
+        result["recordings"] = len(heard.table)
+    result[UNLABELLED_ADAPTATION] = not has_labels
+
+    inherited = caveat_flags(original.header)
+    flags = {name: applies or result.get(name, False) for name, applies in inherited.items()}
     header = original.header.derive(
         "system", options.record(), original=original.header.fingerprint
     )

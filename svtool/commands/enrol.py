@@ -10,12 +10,13 @@ from svtool.errors import SvtoolError, examples
 from svtool.options import option
 from svtool.paths import PathLike
 from svtool.pipeline.options import AudioReading
+from svtool.system.options import OneSpeaker
 
 MOST_LISTED = 50  # speakers
 
 
 @dataclass(frozen=True, kw_only=True)
-class EnrolOptions(AudioReading):
+class EnrolOptions(OneSpeaker, AudioReading):
     """Options of `enrol`."""
 
     speaker: str | None = option(
@@ -75,7 +76,9 @@ def enrol(
 
     recogniser = Recogniser(system)
     if not recordings:
-        options.refuse(["speaker", "replace", "subset", "channel"], "no recording was given")
+        options.refuse(
+            ["speaker", "replace", "subset", "channel", "one_speaker"], "no recording was given"
+        )
         if not Path(gallery).exists():
             raise SvtoolError(f"{gallery} does not exist, and no recording was given to start it.")
     speaker = options.speaker and speaker_name(options.speaker)

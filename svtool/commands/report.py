@@ -30,7 +30,7 @@ class ReportOptions(DetectionOptions, Replacing):
 def report(
     scores: PathLike, trials: PathLike, html: PathLike, options: ReportOptions = ReportOptions()
 ) -> None:
-    """Writes the metrics with their intervals, four plots, the worst trials and the provenance.
+    """Writes the metrics with their intervals, five plots, the worst trials and the provenance.
 
     Args:
         scores: The score file.

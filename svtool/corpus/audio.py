@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import soundfile
@@ -64,22 +64,39 @@ def _check_header(sound: soundfile.SoundFile) -> None:
 
 
 @contextmanager
-def open_recording(audio: Audio) -> Iterator[soundfile.SoundFile]:
-    """Opens the whole recording that holds this audio, running its command if it has one.
-
-    Raises:
-        UnusableAudio: If it cannot be opened, or if a read inside the `with` block fails.
-    """
+def _as_unusable() -> Iterator[None]:
     try:
-        with ExitStack() as cleanup:
-            file = cleanup.enter_context(open_bytes(audio.location, audio.command))
-            sound = cleanup.enter_context(open_sound(file, audio.location, audio.raw, cleanup))
-            _check_header(sound)
-            yield sound
+        yield
     except soundfile.LibsndfileError as error:
         raise UnusableAudio(f"unreadable or truncated: {error.error_string.rstrip('.')}") from error
     except OSError as error:
         raise UnusableAudio(f"unreadable: {error.strerror}") from error
+
+
+@contextmanager
+def open_file(
+    file: BinaryIO, name: str, raw: RawFormat | None = None
+) -> Iterator[soundfile.SoundFile]:
+    """Opens the recording that an unbuffered file holds.
+
+    Raises:
+        UnusableAudio: If it cannot be opened, or if a read inside the `with` block fails.
+    """
+    with _as_unusable(), ExitStack() as cleanup:
+        sound = cleanup.enter_context(open_sound(file, name, raw, cleanup))
+        _check_header(sound)
+        yield sound
+
+
+@contextmanager
+def open_recording(audio: Audio) -> Iterator[soundfile.SoundFile]:
+    """`open_file` of the whole recording that holds this audio, running its command if it has one."""
+    with (
+        _as_unusable(),
+        open_bytes(audio.location, audio.command) as file,
+        open_file(file, audio.location, audio.raw) as sound,
+    ):
+        yield sound
 
 
 def _sample_span(sound: soundfile.SoundFile, audio: Audio) -> tuple[int, int]:

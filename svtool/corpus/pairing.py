@@ -122,10 +122,15 @@ def pair_blocks(
         yield Trials(ids, ids, enrol_rows, test_rows, speakers[enrol_rows] == speakers[test_rows])
 
 
-def pair_up(utterances: Sequence[Utterance], thin: int = 1, cross_gender: bool = False) -> Trials:
-    """All the trials of `pair_blocks` among some utterances, at once."""
-    blocks = list(pair_blocks(utterances, thin=thin, cross_gender=cross_gender))
-    ids, none = [u.id for u in utterances], np.empty(0, np.int32)
+def pair_up(
+    enrol: Sequence[Utterance],
+    test: Sequence[Utterance] | None = None,
+    thin: int = 1,
+    cross_gender: bool = False,
+) -> Trials:
+    """All the trials of `pair_blocks` at once. The tests' rows follow the enrolments'."""
+    blocks = list(pair_blocks(enrol, test, thin, cross_gender=cross_gender))
+    ids, none = [u.id for u in (*enrol, *(test or ()))], np.empty(0, np.int32)
     return Trials(
         ids,
         ids,

@@ -55,6 +55,43 @@ def with_sessions(utterances: Sequence[Utterance], needed: int) -> list[Utteranc
     return [replace(u, session=u.id) for u in utterances]
 
 
+def speakers_across(known: Sequence[Utterance], questioned: Sequence[Utterance]) -> list[str]:
+    """The speakers who are in both sets, and were heard in two or more sessions."""
+    in_both = {u.speaker for u in known} & {u.speaker for u in questioned} - {""}
+    return [name for name in repeated_speakers([*known, *questioned]) if name in in_both]
+
+
+def _with_guessed_sessions(utterances: Sequence[Utterance]) -> list[Utterance]:
+    """An ending that all the ids share, such as `-phone`, names the condition and not the session."""
+    endings = {re.split(r"\d", u.id)[-1] for u in utterances}
+    ending = endings.pop() if len(endings) == 1 else ""
+    return [
+        replace(u, session=_guess_session(replace(u, id=u.id.removesuffix(ending))))
+        for u in utterances
+    ]
+
+
+def with_sessions_across(
+    known: Sequence[Utterance], questioned: Sequence[Utterance], needed: int
+) -> tuple[list[Utterance], list[Utterance], bool]:
+    """Two sets of the same speakers' utterances, with sessions as `with_sessions` finds them.
+
+    If fewer than `needed` speakers would have two, the sets are taken to be from different
+    occasions, unless a list says otherwise. The last result is whether they were.
+    """
+    first, second = _with_guessed_sessions(known), _with_guessed_sessions(questioned)
+    if len(speakers_across(first, second)) >= needed:
+        return first, second, False
+    first = [replace(u, session=u.session or "known") for u in known]
+    second = [replace(u, session=u.session or "questioned") for u in questioned]
+    if len(speakers_across(first, second)) >= needed:
+        log.warning(
+            "The names do not show that the two sets are from different sessions. If a speaker's "
+            "recordings are from one occasion, the error rates and ratios will be optimistic."
+        )
+    return first, second, True
+
+
 def with_sessions_for_trials(utterances: Sequence[Utterance]) -> list[Utterance]:
     """The utterances with the sessions that `with_sessions` guesses, if those give any target.
 

@@ -10,7 +10,6 @@ from svtool import limits
 from svtool.archives.fingerprints import frontend_fingerprint
 from svtool.archives.header import Header
 from svtool.archives.models import ModelFile, kind_of, model_fingerprint
-from svtool.embedders.embedder import Embedder
 from svtool.embedders.network import NetworkEmbedder
 from svtool.embedders.onnx_graph import NoSpeakerNetwork, OnnxGraph, loaded_graph
 from svtool.embedders.options import CONVENTIONS, HUB_PREFIX, NetworkSettings
@@ -122,7 +121,7 @@ def _dimension_of(graph: OnnxGraph, bands: int) -> int:
     return dimension
 
 
-def open_network(path: PathLike, settings: NetworkSettings) -> ModelFile[Embedder]:
+def open_network(path: PathLike, settings: NetworkSettings) -> ModelFile[NetworkEmbedder]:
     """The network, with a header whose lineage is that of its vectors."""
     try:
         content = _content_of(path)

@@ -105,29 +105,40 @@ class Roc:
         first_accepted = np.searchsorted(self.scores, costs.bayes_threshold)
         return float(costs.of(misses[first_accepted], false_alarms[first_accepted]))
 
-    @property
-    def cllr(self) -> float:
-        """The logarithmic cost of the scores as natural-log likelihood ratios, in bits."""
-        return _cllr(
-            target_loss=np.average(log_loss(self.scores), weights=self.targets),
-            nontarget_loss=np.average(log_loss(-self.scores), weights=self.nontargets),
-        )
+    def cross_entropy(self, log_prior_odds: float) -> float:
+        """The mean cost in bits of the posteriors, if the scores are natural-log likelihood ratios."""
+        log_odds = self.scores + log_prior_odds
+        target_loss = np.average(log_loss(log_odds), weights=self.targets)
+        nontarget_loss = np.average(log_loss(-log_odds), weights=self.nontargets)
+        prior = 1 / (1 + np.exp(-log_prior_odds))
+        return float((prior * target_loss + (1 - prior) * nontarget_loss) / np.log(2))
 
     @property
-    def min_cllr(self) -> float:
-        """Cllr after the best calibration that keeps the scores' order.
+    def cllr(self) -> float:
+        """The logarithmic cost of the scores: their cross-entropy at even odds."""
+        return self.cross_entropy(0)
+
+    @property
+    def recalibrated(self) -> "Roc":
+        """The same trials after the best calibration that keeps the scores' order.
 
         That calibration gives each bin of the hull the ratio of its shares of the two classes.
         """
-        target_shares = self.hull.targets / self.hull.targets.sum()
-        nontarget_shares = self.hull.nontargets / self.hull.nontargets.sum()
-        both_shares = target_shares + nontarget_shares
-        target_losses = np.log(both_shares / np.maximum(target_shares, SHARE_FLOOR))
-        nontarget_losses = np.log(both_shares / np.maximum(nontarget_shares, SHARE_FLOOR))
-        return _cllr(
-            target_loss=np.average(target_losses, weights=target_shares),
-            nontarget_loss=np.average(nontarget_losses, weights=nontarget_shares),
-        )
+        hull = self.hull
+        target_shares = np.maximum(hull.targets / hull.targets.sum(), SHARE_FLOOR)
+        nontarget_shares = np.maximum(hull.nontargets / hull.nontargets.sum(), SHARE_FLOOR)
+        return Roc(np.log(target_shares / nontarget_shares), hull.targets, hull.nontargets)
+
+    @property
+    def min_cllr(self) -> float:
+        """Cllr after that calibration."""
+        return self.recalibrated.cllr
+
+    def rounded(self, decimals: int) -> "Roc":
+        """The same trials in fewer bins."""
+        scores, starts = np.unique(self.scores.round(decimals), return_index=True)
+        targets, nontargets = np.add.reduceat([self.targets, self.nontargets], starts, axis=1)
+        return Roc(scores, targets, nontargets)
 
 
 def log_loss(llrs: Floats) -> Floats:
@@ -136,8 +147,3 @@ def log_loss(llrs: Floats) -> Floats:
     A non-target's ratio for its true class is the negative of its score.
     """
     return np.logaddexp(0, -llrs)
-
-
-def _cllr(target_loss: float, nontarget_loss: float) -> float:
-    """The mean of the two classes' losses, from nats to bits."""
-    return float((target_loss + nontarget_loss) / 2 / np.log(2))

@@ -1,29 +1,23 @@
 """One self-contained HTML page about a system's scores."""
 
-import base64
-from collections.abc import Callable, Iterable, Sequence
-from html import escape
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from svtool.arrays import Flags, Floats, Ints
+from svtool.evaluation import pages
 from svtool.evaluation.det import draw_det
 from svtool.evaluation.detection import Roc
 from svtool.evaluation.options import Costs
-from svtool.evaluation.plotting import encoded, new_figure
-from svtool.evaluation.score_plots import draw_calibration, draw_histograms, draw_tippett
+from svtool.evaluation.score_plots import (
+    TIPPETT_CAPTION,
+    draw_calibration,
+    draw_cross_entropy,
+    draw_histograms,
+    draw_tippett,
+)
 
-STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem; }
-table { border-collapse: collapse; margin-bottom: 1rem; }
-th, td { border-bottom: 1px solid #ccc; padding: .25rem .8rem .25rem 0; text-align: left; vertical-align: top; }
-td { overflow-wrap: anywhere; }
-td:first-child { overflow-wrap: normal; }
-.grid { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr)); gap: 1rem 2rem; }
-figure { margin: 0; } img { max-width: 100%; } figcaption { color: #444; }
-"""
 METRIC_TITLES = {
     "eer": "EER",
     "min_dcf": "minDCF",
@@ -45,7 +39,7 @@ def page(
     costs: Costs,
     worst: int,
 ) -> str:
-    """The report's HTML: metrics, four plots, the worst trials and the provenance.
+    """The report's HTML: metrics, five plots, the worst trials and the provenance.
 
     Args:
         title: The page's heading.
@@ -61,26 +55,23 @@ def page(
     point = "P_target {p_target:g}, C_miss {c_miss:g} and C_fa {c_fa:g}".format_map(
         costs.operating_point
     )
-    sources = "".join(
-        f"<h3>{escape(heading)}</h3>{_table(facts.items())}"
-        for heading, facts in provenance.items()
-    )
-    notices = "".join(f"<p><strong>{escape(warning)}</strong></p>" for warning in warnings)
-    return f"""<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{escape(title)}</title><style>{STYLE}</style></head><body>
-<h1>{escape(title)}</h1>
-{notices}
-<p>{metrics["targets"]:,} same-speaker and {metrics["nontargets"]:,} different-speaker trials.
-Costs are for {point}. The actual DCF and Cllr mean something only if the scores are calibrated.</p>
-{_metrics_table(metrics)}
-<div class="grid">{_figures(scores, targets, costs)}</div>
-<h2>The worst trials</h2><div class="grid">{_worst_trials(scores, targets, trial_name, worst)}</div>
-<h2>Provenance</h2>{sources}
-</body></html>
-"""
+    parts = [
+        *map(pages.notice, warnings),
+        *pages.cllr_notices(metrics["cllr"]),
+        pages.paragraph(
+            f"{metrics['targets']:,} same-speaker and {metrics['nontargets']:,} different-speaker "
+            f"trials. Costs are for {point}. The actual DCF, Cllr and the last three plots read the "
+            "scores as natural-log likelihood ratios."
+        ),
+        _metrics_table(metrics),
+        pages.grid(_figures(scores, targets, costs)),
+        pages.heading("The worst trials"),
+        pages.grid(_worst_trials(scores, targets, trial_name, worst)),
+        pages.heading("Provenance"),
+    ]
+    for heading, facts in provenance.items():
+        parts += [pages.heading(heading, 3), pages.table(facts.items())]
+    return pages.document(title, parts)
 
 
 def _metrics_table(metrics: dict[str, Any]) -> str:
@@ -88,76 +79,59 @@ def _metrics_table(metrics: dict[str, Any]) -> str:
     for name, title in METRIC_TITLES.items():
         bounds = [_metric_text(name, bound) for bound in metrics.get(f"{name}_interval", ())]
         rows.append([title, _metric_text(name, metrics[name]), " to ".join(bounds)])
-    return _table(rows, heading=["metric", "value", "95 % interval, resampling speakers"])
+    return pages.table(rows, titles=["metric", "value", "95 % interval, resampling speakers"])
 
 
 def _metric_text(name: str, value: float) -> str:
     return f"{100 * value:.2f} %" if name == "eer" else f"{value:.3f}"
 
 
-def _figures(scores: Floats, targets: Flags, costs: Costs) -> str:
+def _figures(scores: Floats, targets: Flags, costs: Costs) -> list[str]:
     roc = Roc.of(scores, targets)
     target_scores = scores[targets]
     nontarget_scores = scores[~targets]
-    figures = [
-        _figure(
+    return [
+        pages.figure(
             "DET curve",
             "Lower and further left is better.",
             lambda axes: draw_det(axes, {"these scores": roc}, costs),
         ),
-        _figure(
+        pages.figure(
             "Score histograms",
             "The overlap is where errors are made.",
             lambda axes: draw_histograms(axes, target_scores, nontarget_scores),
         ),
-        _figure(
+        pages.figure(
             "Tippett plot",
-            "It reads the scores as natural-log likelihood ratios.",
+            TIPPETT_CAPTION,
             lambda axes: draw_tippett(axes, target_scores, nontarget_scores),
         ),
-        _figure(
+        pages.figure(
             "Calibration",
             "Below the dashed line, a score favours one speaker too much.",
             lambda axes: draw_calibration(axes, roc),
         ),
+        pages.figure(
+            "Empirical cross-entropy (ECE)",
+            "The ratios help wherever they lie under the dotted line. At even odds this is Cllr.",
+            lambda axes: draw_cross_entropy(axes, roc),
+        ),
     ]
-    return "".join(figures)
-
-
-def _figure(title: str, explanation: str, draw: Callable[[Axes], None]) -> str:
-    """A captioned plot. Its image is embedded, so that the page needs no other file."""
-    figure = new_figure(height=4.6)
-    draw(figure.axes[0])
-    png = base64.b64encode(encoded(figure, "png")).decode()
-    image = f'<img alt="{title}" src="data:image/png;base64,{png}">'
-    return f"<figure>{image}<figcaption>{title}. {explanation}</figcaption></figure>"
 
 
 def _worst_trials(
     scores: Floats, targets: Flags, trial_name: Callable[[int], str], count: int
-) -> str:
+) -> list[str]:
     """Two tables: the targets that score lowest, and the non-targets that score highest."""
 
     def listing(heading: str, trials: Ints) -> str:
         rows = [[trial_name(trial), f"{scores[trial]:.2f}"] for trial in trials.tolist()]
-        table = _table(rows, heading=["trial", "score"])
-        return f"<div><h3>{heading}</h3>{table}</div>"
+        table = pages.table(rows, titles=["trial", "score"])
+        return pages.heading(heading, 3) + table
 
     lowest_targets = np.flatnonzero(targets)[np.argsort(scores[targets])[:count]]
     highest_nontargets = np.flatnonzero(~targets)[np.argsort(-scores[~targets])[:count]]
-    listings = [
+    return [
         listing("Lowest scores of one speaker", lowest_targets),
         listing("Highest scores of two speakers", highest_nontargets),
     ]
-    return "".join(listings)
-
-
-def _table(rows: Iterable[Sequence[object]], heading: Sequence[str] = ()) -> str:
-    lines = [_table_row("td", row) for row in rows]
-    if heading:
-        lines.insert(0, _table_row("th", heading))
-    return "<table>" + "".join(lines) + "</table>"
-
-
-def _table_row(tag: str, cells: Sequence[object]) -> str:
-    return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"

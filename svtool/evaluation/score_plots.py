@@ -1,4 +1,4 @@
-"""Plots of one system's scores: histograms, a Tippett plot and a calibration curve."""
+"""Plots of one system's scores: histograms, a Tippett plot, an ECE plot and a calibration curve."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from svtool.arrays import Floats
 from svtool.evaluation.detection import Roc
+from svtool.evaluation.validation import QUANTILES
 
 
 class LineStyle(NamedTuple):
@@ -20,7 +21,11 @@ TARGET_STYLE = LineStyle("same speaker", "C0")
 NONTARGET_STYLE = LineStyle("different speakers", "C1")
 HISTOGRAM_BINS = 60
 HISTOGRAM_RANGE = (0.0005, 0.9995)  # quantiles, so that a few outliers do not squeeze the rest
-TIPPETT_QUANTILES = np.linspace(0, 1, 1001)
+TIPPETT_CAPTION = (
+    "Evidence misleads where a curve is on the other's side of 0. The further apart, the better."
+)
+ECE_LOG10_ODDS = np.linspace(-2.5, 2.5, 101)
+ECE_DECIMALS = 2  # of a log ratio, so that millions of trials come to a few thousand
 
 
 def draw_histograms(axes: Axes, target_scores: Floats, nontarget_scores: Floats) -> None:
@@ -37,18 +42,43 @@ def draw_histograms(axes: Axes, target_scores: Floats, nontarget_scores: Floats)
     axes.legend()
 
 
-def draw_tippett(axes: Axes, target_scores: Floats, nontarget_scores: Floats) -> None:
-    """Draws a Tippett plot: the share of each class that reaches each likelihood ratio.
+def draw_tippett(
+    axes: Axes, target_llrs: Floats, nontarget_llrs: Floats, marked: float | None = None
+) -> None:
+    """Draws a Tippett plot whose curves cross at the EER, from natural-log likelihood ratios.
 
-    The scores are read as natural-log likelihood ratios.
+    Args:
+        marked: The ratio of one comparison, to show among them.
     """
-    percentages_above = 100 * (1 - TIPPETT_QUANTILES)
-    for scores, style in ((target_scores, TARGET_STYLE), (nontarget_scores, NONTARGET_STYLE)):
-        log10_ratios = np.quantile(scores, TIPPETT_QUANTILES) / np.log(10)
-        axes.plot(log10_ratios, percentages_above, label=style.label, color=style.colour)
+    curves = (
+        (target_llrs, QUANTILES, TARGET_STYLE, "at most"),
+        (nontarget_llrs, 1 - QUANTILES, NONTARGET_STYLE, "at least"),
+    )
+    for llrs, shares, style, side in curves:
+        log10_ratios = np.quantile(llrs, QUANTILES) / np.log(10)
+        label = f"{style.label}: {side} this ratio"
+        axes.plot(log10_ratios, 100 * shares, label=label, color=style.colour)
     axes.axvline(0, color="grey", linewidth=0.8)
-    axes.set(xlabel="log₁₀ likelihood ratio", ylabel="trials with at least this ratio (%)")
-    axes.legend()
+    if marked is not None:
+        axes.axvline(marked / np.log(10), color="black", linestyle="--", label="this comparison")
+    axes.set(xlabel="log₁₀ likelihood ratio", ylabel="trials (%)", ylim=(-1, 101))
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False)
+
+
+def draw_cross_entropy(axes: Axes, roc: Roc) -> None:
+    """Draws the empirical cross-entropy against the prior (Ramos and Gonzalez-Rodriguez, 2013)."""
+    neutral = Roc(np.zeros(1), np.ones(1), np.ones(1))
+    curves = (
+        (roc.rounded(ECE_DECIMALS), "these ratios", "-"),
+        (roc.recalibrated, "after the best calibration", "--"),
+        (neutral, "a ratio of 1 for every trial", ":"),
+    )
+    for each, label, line in curves:
+        bits = [each.cross_entropy(odds * np.log(10)) for odds in ECE_LOG10_ODDS]
+        axes.plot(ECE_LOG10_ODDS, bits, line, label=label, color="grey" if line == ":" else None)
+    axes.set(xlabel="log₁₀ prior odds of one speaker", ylabel="empirical cross-entropy (bits)")
+    axes.set_ylim(bottom=0)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False)
 
 
 def draw_calibration(axes: Axes, roc: Roc) -> None:

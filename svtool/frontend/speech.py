@@ -5,17 +5,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import soxr
 
-from svtool.arrays import Flags, Floats
+from svtool.arrays import Flags, Floats, runs_of
 from svtool.frontend import silero
 from svtool.frontend.energy_detectors import audible_frames
 from svtool.frontend.options import FrontendOptions, SpeechSettings
 
 FADE_SECONDS = 0.01  # at each cut, whose click would otherwise fill the whole band
-
-
-def _runs(flags: Flags) -> Floats:
-    """Where each run of true flags starts, and where it stops: (runs, 2)."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _bridged(spans: Floats, gap: float) -> Floats:
@@ -32,7 +27,7 @@ def speech_spans(probabilities: Floats, settings: SpeechSettings) -> Floats:
         probabilities: Of speech in each of Silero's chunks. The last span may end after them.
     """
     chunks = []
-    for start, stop in _runs(probabilities >= settings.speech_release):
+    for start, stop in runs_of(probabilities >= settings.speech_release):
         sure = np.flatnonzero(probabilities[start:stop] >= settings.speech_threshold)
         if len(sure):
             chunks.append((start + sure[0], stop))

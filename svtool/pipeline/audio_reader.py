@@ -44,13 +44,13 @@ class AudioReader:
     Args:
         rate: The highest sample rate that is wanted. A slower recording's signal keeps its own.
         data: The data directory, for messages.
-        total: The utterances of the whole job, of which only a share may be skipped.
+        total: The utterances of the whole job, of which only a share may be skipped. With None, any may.
 
     Attributes:
         skipped: Why each unusable utterance was, by id.
     """
 
-    def __init__(self, rate: int, options: AudioReading, data: PathLike, total: int) -> None:
+    def __init__(self, rate: int, options: AudioReading, data: PathLike, total: int | None) -> None:
         self.skipped: dict[str, str] = {}
         self._rate = rate
         self._options = options
@@ -97,9 +97,10 @@ class AudioReader:
         for name, reason in outcome.skipped.items():
             if name not in self.skipped:
                 self.skipped[name] = reason
-                require_few_skipped(
-                    self.skipped, self._total, self._options.max_skipped, self._data
-                )
+                if self._total is not None:
+                    require_few_skipped(
+                        self.skipped, self._total, self._options.max_skipped, self._data
+                    )
                 log.warning("Skipped %s: %s.", name, reason)
 
     def report_rates(self) -> dict[int, int]:

@@ -51,6 +51,7 @@ def load_back_end(path: PathLike, options: ScoringOptions) -> BackEnd:
     from svtool.models.diagonal import Relevance
     from svtool.models.gmm import Gmm
     from svtool.models.jfa import Jfa
+    from svtool.system.cases import InSomeCase
 
     if isinstance(model, Gmm | Relevance):
         return _gmm_ubm_back_end(ModelFile(path, header, model), options)
@@ -64,14 +65,16 @@ def load_back_end(path: PathLike, options: ScoringOptions) -> BackEnd:
     for caveat in caveats_of(header):
         log.warning(caveat)
     open_input = partial(system_input, system_file)
+    least_speech = model.listening.least_speech
     return LoadedBackEnd(
         system_file,
         model,
         open_input,
         options,
-        least_speech=model.listening.least_speech,
+        least_speech=least_speech,
         unbounded=model.unbounded(),
         familiar=model.familiar,
+        in_some_case=InSomeCase(model.case_fits, least_speech) if model.cases else None,
     )
 
 

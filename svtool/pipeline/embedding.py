@@ -14,7 +14,7 @@ from svtool.corpus.data import Utterance
 from svtool.corpus.signal import Signal
 from svtool.embedders.embedder import Embedder
 from svtool.embedders.gmm import embedder_on
-from svtool.errors import UnusableAudio, examples
+from svtool.errors import SvtoolError, UnusableAudio, examples
 from svtool.paths import PathLike
 from svtool.pipeline.audio_reader import AudioReader, in_batches
 from svtool.pipeline.extraction import Analysed, feature_analyser, features_of, table_of
@@ -24,6 +24,7 @@ from svtool.system.embeddings import Embeddings
 from svtool.system.listener import Heard, lack_of_speech, spans_of, speech_of
 from svtool.system.model import SYSTEM, System
 from svtool.system.options import ListeningSettings
+from svtool.system.second_voice import voice_check_of
 from svtool.system.stored_embeddings import append_embeddings
 
 log = logging.getLogger(__name__)
@@ -63,19 +64,50 @@ class _HeardUtterance:
         )
 
 
-def _embedded_batches(
+@dataclass(frozen=True)
+class Screening:
+    """Which recordings are skipped, besides those that cannot be read.
+
+    Attributes:
+        without_speech: Those with too little speech, which otherwise get zeros.
+        several_voices: Those that hold more than one speaker.
+        any_fault: Those that would otherwise stop the command, such as the two sides of a call.
+    """
+
+    without_speech: bool = True
+    several_voices: bool = False
+    any_fault: bool = False
+
+
+def _screened(system: System, signal: Signal, screening: Screening) -> Heard:
+    try:
+        speech = system.listener.speech_of(signal)
+        heard = system.listener.hear_speech(speech)
+        if screening.without_speech and not heard.has_speech:
+            raise UnusableAudio(lack_of_speech(heard.speech_seconds, system.listening))
+        if screening.any_fault and heard.quality["bandwidth_hz"] < system.listening.least_wide_band:
+            system.require_branch_for(["this recording"])
+    except SvtoolError as error:
+        if screening.any_fault:
+            raise UnusableAudio(" ".join(str(error).splitlines()).rstrip(".")) from error
+        raise
+    if screening.several_voices:
+        voice_check_of(system)(speech, heard)
+    return heard
+
+
+def embedded_batches(
     system: System,
     reader: AudioReader,
     utterances: Sequence[Utterance],
     size: float,
-    speech_needed: bool,
+    screening: Screening,
 ) -> Iterator[tuple[Utterances, Embeddings, Ints]]:
-    listener, hash_of = system.listener, recording_hasher()
+    """The usable utterances, their embeddings and their files' hashes, `size` bytes of features at a time."""
+    hash_of = recording_hasher()
 
     def hear(utterance: Utterance, signal: Signal) -> list[_HeardUtterance]:
-        heard = listener.hear(signal)
-        if speech_needed and not heard.has_speech:
-            raise UnusableAudio(lack_of_speech(heard.speech_seconds, system.listening))
+        heard = _screened(system, signal, screening)
         name, speaker = utterance.id, utterance.speaker
         row = UtteranceRow(name, speaker, heard.speech_seconds, name, speaker)
         return [_HeardUtterance(row, heard, hash_of(utterance))]
@@ -91,17 +123,13 @@ def embed_utterances(
     utterances: Sequence[Utterance],
     data: PathLike,
     options: AudioReading,
-    speech_needed: bool = True,
+    screening: Screening = Screening(),
 ) -> EmbeddedData:
-    """A system's embeddings of some utterances of `data`, in memory.
-
-    Args:
-        speech_needed: Whether to skip an utterance with too little speech, rather than give it zeros.
-    """
+    """A system's embeddings of some utterances of `data`, in memory."""
     reader = AudioReader(system.listener.rate, options, data, len(utterances))
-    batches = list(
-        _embedded_batches(system, reader, utterances, batch_bytes(options), speech_needed)
-    )
+    batches = list(embedded_batches(system, reader, utterances, batch_bytes(options), screening))
+    if not batches:
+        raise SvtoolError(f"No recording of {data} is usable.")
     reader.report_rates()
     table = Utterances.join([table for table, _, _ in batches])
     embeddings = Embeddings.join([embeddings for _, embeddings, _ in batches])
@@ -123,8 +151,8 @@ def write_system_vectors(
     without_speech: list[str] = []
     with writing_archive(output, header) as writer:
         size = batch_bytes(options)
-        for table, embeddings, recordings in _embedded_batches(
-            model, reader, utterances, size, speech_needed=False
+        for table, embeddings, recordings in embedded_batches(
+            model, reader, utterances, size, Screening(without_speech=False)
         ):
             append_embeddings(writer, table, embeddings, recordings=recordings)
             without_speech += table.ids[~model.has_speech(embeddings)].tolist()

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from svtool.archives.hdf5 import hdf5_kind
+from svtool.archives.origins import read_origin
 from svtool.archives.scores import SCORES
 from svtool.corpus.data import LIST_NAMES
 from svtool.corpus.trial_lists import LABELS
@@ -10,6 +11,7 @@ from svtool.corpus.trials import TRIAL_LIST
 from svtool.output import OutputKind, opening_bytes, opening_rows
 
 REPORT_MARK = b"content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n<title>"
+CASE_MARK = b"<h2>Propositions</h2>"
 PLOT_MARK = "Drawn by svtool"
 
 RESULTS = OutputKind(
@@ -19,11 +21,32 @@ RESULTS = OutputKind(
 SUMMARY = OutputKind(
     "a summary of results", lambda path: opening_bytes(path).startswith(b"| system |")
 )
-REPORT = OutputKind("a report", lambda path: REPORT_MARK in opening_bytes(path))
+REPORT = OutputKind(
+    "a report",
+    lambda path: REPORT_MARK in opening_bytes(path) and CASE_MARK not in opening_bytes(path),
+)
 # A PDF has its metadata at its end.
 PLOT = OutputKind("a plot", lambda path: PLOT_MARK.encode() in path.read_bytes())
 
+
+def _recorded_kind(name: str, kind: str) -> OutputKind:
+    """Text that a person might have written too, and so is known only by the record of its origin."""
+
+    def recognises(path: Path) -> bool:
+        origin = read_origin(path)
+        return origin is not None and origin.kind == kind
+
+    return OutputKind(name, recognises)
+
+
+RTTM = _recorded_kind("an unedited diarisation", "rttm")
+CLUSTERS = _recorded_kind("an unedited clustering", "clusters")
+MATCHES = _recorded_kind("an unedited table of matches", "matches")
+CASE_REPORT = _recorded_kind("an unedited case report", "case")
+
 _NOT_ONLY_HDF5 = {
+    "rttm": RTTM,
+    "clusters": CLUSTERS,
     "scores": SCORES,
     "trials": TRIAL_LIST,
     "results": RESULTS,

@@ -15,7 +15,7 @@ from svtool.errors import SvtoolError
 from svtool.options import Options, Replacing
 from svtool.output import forcing, require_replaceable
 from svtool.paths import PathLike
-from svtool.pipeline.outputs import output_kind
+from svtool.pipeline.outputs import CLUSTERS, output_kind
 
 
 def refuse_overwrite(output: PathLike, inputs: Sequence[PathLike]) -> None:
@@ -36,6 +36,13 @@ def _is_read_through(source: Path, target: Path) -> bool:
     is_audio = without_audio_suffix(target.name) != target.name
     is_part = target.parent == source and target.suffix == ".h5" and holds_only_parts(source)
     return is_list or is_audio or is_part
+
+
+def _gives_first_labels(output: Path) -> bool:
+    """Whether it is the utt2spk of a folder that has no labels but those of an earlier clustering."""
+    if output.name != "utt2spk" or output.with_name("spk2utt").exists():
+        return False
+    return not output.exists() or CLUSTERS.recognises(output)
 
 
 def holds_only_parts(folder: Path) -> bool:
@@ -65,7 +72,7 @@ def running(
     """
     options.require_effects()
     with forcing(options.part(Replacing).force), using_threads(options.part(Resources).jobs):
-        if output:
+        if output and not (makes == "clusters" and _gives_first_labels(Path(output))):
             refuse_overwrite(output, inputs)
         if output and makes:
             require_replaceable(output, output_kind(makes))

@@ -44,6 +44,17 @@ def _zero_without_evidence(scores: Floats, trials: Trials, has_evidence: Flags) 
         )
 
 
+def _report_unadapted(outside: Ints, trials: Trials) -> None:
+    if len(outside):
+        log.warning(
+            "%s of %s trials are not in the conditions that the system was adapted to, and get its "
+            "general calibration: %s.",
+            f"{len(outside):,}",
+            f"{len(trials):,}",
+            examples(map(trials.name, outside)),
+        )
+
+
 class Scored(NamedTuple):
     """The scores of some trials, (trials,), and the marks of `flattery` that they earn."""
 
@@ -84,6 +95,7 @@ class LoadedBackEnd(Generic[Items, Side]):
         least_speech: For a system, the seconds below which an utterance is no evidence.
         unbounded: For a scorer that bounds its scores, one that does not. It ranks, and is normalised.
         familiar: For a system, what trained or calibrated it.
+        in_some_case: For an adapted system, tells the trials that it was adapted for.
     """
 
     file: ModelFile[object]
@@ -94,6 +106,7 @@ class LoadedBackEnd(Generic[Items, Side]):
     least_speech: float | None = None
     unbounded: Scorer[Items, Side] | None = None
     familiar: "Familiar | None" = None
+    in_some_case: Scorer[Items, Flags] | None = None
 
     def score(self, test_path: PathLike, trials: Trials, named_in: PathLike) -> Scored:
         """The score of each trial, normalised if there is a --norm."""
@@ -121,6 +134,8 @@ class LoadedBackEnd(Generic[Items, Side]):
             usable_models = np.array([enough[group].any() for group in models.groups])
             usable_tests = tests.table.durations[test_rows] >= self.least_speech
             _zero_without_evidence(scores, trials, usable_models[trials.enrol] & usable_tests)
+        if self.in_some_case:
+            _report_unadapted(np.flatnonzero(score_by(self.in_some_case) == 0), trials)
         used = [(tests, tested_rows)]
         if models.loader is sources.utterances.loader:
             used.append((sources.utterances, np.concatenate(models.groups)))

@@ -142,7 +142,7 @@ def system_input(
 
 
 def _embedded_audio(system: "System", request: InputRequest) -> "ScoringInput[Embeddings]":
-    from svtool.pipeline.embedding import embed_utterances
+    from svtool.pipeline.embedding import Screening, embed_utterances
     from svtool.pipeline.recordings import chosen_utterances
 
     path, options = request.path, request.options
@@ -152,7 +152,7 @@ def _embedded_audio(system: "System", request: InputRequest) -> "ScoringInput[Em
         ids = [utterance.id for utterance in utterances]
         rows = np.unique(require_ids(request.needed_ids, "the trials", ids, path))
         utterances = [utterances[row] for row in rows]
-    heard = embed_utterances(system, utterances, path, options, speech_needed=False)
+    heard = embed_utterances(system, utterances, path, options, Screening(without_speech=False))
     costs = np.full(len(heard.table), VECTOR_COPIES * heard.embeddings.vectors[0].nbytes)
     loader = UtteranceLoader(lambda rows: heard.embeddings[rows], costs)
     return ScoringInput(path, heard.table, heard.skipped, loader, heard.recordings)

@@ -21,8 +21,8 @@ from svtool.system.caveats import SINGLE_SESSIONS
 from svtool.system.copies import Role
 from svtool.system.familiar import Familiar
 from svtool.system.held_out_trials import AS_RECORDED, BOTH_CALLS, BOTH_PERTURBED
-from svtool.system.model import TELEPHONE, WIDE, System
-from svtool.system.options import TELEPHONE_RATE
+from svtool.system.model import System
+from svtool.system.options import TELEPHONE, TELEPHONE_RATE, WIDE
 from svtool.system.plan import WIDE_BAND_RATE, Plan
 
 log = logging.getLogger(__name__)

@@ -1,14 +1,17 @@
 """A branch of a system: embedders, their scorers and a calibration, for one band."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from svtool.arrays import Floats, Ints
 from svtool.backend.calibration import Calibration
+from svtool.evaluation.validation import Validation
 from svtool.system.embeddings import Embeddings
 from svtool.system.fusion import Fusion, FusionSide
+from svtool.system.voice_space import VoiceSpace
 
 
 class Conditions(Protocol):
@@ -43,11 +46,20 @@ class BranchSide:
 
 @dataclass(frozen=True)
 class Branch:
-    """Gives natural-log likelihood ratios, which are not yet bounded, of its own embeddings."""
+    """Gives natural-log likelihood ratios, which are not yet bounded, of its own embeddings.
+
+    Attributes:
+        validation: On the held-out trials that calibrated it, unless its back ends have changed.
+    """
 
     fusion: Fusion
     conditions: Conditions
     calibration: Calibration
+    validation: Validation | None = None
+
+    @cached_property
+    def voice_space(self) -> VoiceSpace:
+        return VoiceSpace.of(self.fusion)
 
     def prepare(self, embeddings: Embeddings, enrolling: bool) -> BranchSide:
         """Each row as an enrolment of its own, or as a test."""

@@ -8,6 +8,7 @@ import numpy as np
 from svtool.arrays import Flags, Floats
 from svtool.backend.calibration import train_calibration
 from svtool.evaluation.detection import Roc
+from svtool.evaluation.validation import Validation
 from svtool.system.branch import Branch
 from svtool.system.conditions import OFFSETS_ONLY, Coverage, MeasuredConditions, side_information
 from svtool.system.embeddings import Embeddings
@@ -88,15 +89,19 @@ def calibrated(
         Embeddings.join([part.tests for part in scored]),
         np.concatenate([part.distances for part in scored]),
     )
+    scores = np.vstack([part.scores for part in scored])
+    side = np.vstack([part.side for part in scored])
     calibration = train_calibration(
-        np.vstack([part.scores for part in scored]),
+        scores,
         targets,
-        np.vstack([part.side for part in scored]),
+        side,
         penalty=settings.penalty / speakers,
         weights=_trial_weights(scored, settings.shared_weight),
         offsets_only=OFFSETS_ONLY,
     )
-    return Branch(fitted.fusion, MeasuredConditions(fitted.gauge, coverage), calibration)
+    validation = Validation.of(calibration.bounded(calibration(scores, side)), targets, speakers)
+    conditions = MeasuredConditions(fitted.gauge, coverage)
+    return Branch(fitted.fusion, conditions, calibration, validation)
 
 
 def held_out_roc(branch: Branch, scored: Sequence[ScoredTrials], kind: TrialKind) -> Roc:

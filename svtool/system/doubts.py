@@ -7,9 +7,10 @@ import numpy as np
 
 from svtool.arrays import Ints
 from svtool.backend.scoring import UtteranceLoader
+from svtool.system.cases import Case, are_in_case
 from svtool.system.embeddings import Embeddings
-from svtool.system.hearing import RecordingFacts
 from svtool.system.model import ROWS_PER_BLOCK, System
+from svtool.system.results import RecordingFacts
 
 DISAGREEING_LLR = -np.log(10)  # against the speaker's other recordings
 MOST_COMPARED = 50  # of one speaker's recordings, as the others
@@ -33,13 +34,53 @@ def with_coverage(
     ]
 
 
+def _beyond_coverage(name: str, ways: Sequence[str]) -> list[str]:
+    return [f"{name} is {' and '.join(ways)} than the calibration covers."] if ways else []
+
+
 def coverage_warnings(facts: Sequence[RecordingFacts]) -> list[str]:
     """A sentence for each recording that lies outside the calibration."""
     return [
-        f"{recording.name} is {' and '.join(recording.outside_calibration)} than the calibration covers."
-        for recording in facts
-        if recording.outside_calibration
+        text for each in facts for text in _beyond_coverage(each.name, each.outside_calibration)
     ]
+
+
+def _unlike(case: Case, system: System, known: Embeddings, questioned: Embeddings) -> str:
+    """How a trial differs from a case's, taken whichever way round is nearer."""
+    differences = system.differences_from(case, Embeddings.join([known, questioned]))
+    accounts = [
+        [
+            f"the {role} recording is {way}"
+            for row, (role, ways) in enumerate(zip(("known", "questioned"), sides, strict=True))
+            for way, applies in ways.items()
+            if applies[row]
+        ]
+        for sides in (differences, differences[::-1])
+    ]
+    nearer = min(accounts, key=len)
+    return f"to {case.name} trials, and here {' and '.join(nearer)}"
+
+
+def case_of(
+    system: System, known: Embeddings, questioned: Embeddings
+) -> tuple[Case | None, list[str]]:
+    """The case that calibrates a trial of two rows; or none, with a warning if the system has any."""
+    (in_case,) = are_in_case(system.case_fits(known), system.case_fits(questioned))
+    if in_case.any():
+        return system.cases[in_case.argmax()], []
+    reasons = "; and ".join(_unlike(case, system, known, questioned) for case in system.cases)
+    warning = f"The system was adapted {reasons}. So its general calibration gave this ratio."
+    return None, [warning] if system.cases else []
+
+
+def of_match(system: System, enrolled: Embeddings, questioned: Embeddings, name: str) -> list[str]:
+    """The doubts about a questioned recording's ratio against its best match. Each is one row."""
+    case, warnings = case_of(system, enrolled, questioned)
+    if case:
+        return []
+    band = system.band_of(bool(system.is_narrow(questioned)[0]))
+    (ways,) = system.branches[band].conditions.outside(system.part_for(band, questioned))
+    return warnings + _beyond_coverage(name, ways)
 
 
 def disagreeing(system: System, embeddings: Embeddings, speakers: Sequence[Ints]) -> list[int]:

@@ -1,162 +1,135 @@
-"""From a recording that a user names, or gives as an array, to a system's embedding of it."""
+"""From the recordings that a caller gives to a system's embeddings of them."""
 
 import hashlib
+import math
 import os
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from svtool import limits
-from svtool.arrays import Floats, slices
+from svtool.archives.models import ModelFile
+from svtool.arrays import slices
 from svtool.compute.threads import thread_map, using_threads
-from svtool.corpus import audio
-from svtool.corpus.channels import EACH, parse_channel
-from svtool.corpus.signal import Signal
 from svtool.errors import SvtoolError, UnusableAudio
-from svtool.paths import PathLike
 from svtool.system.embeddings import Embeddings
 from svtool.system.listener import Heard, Listener, lack_of_speech
 from svtool.system.model import System
+from svtool.system.options import Hearing, ListeningSettings
+from svtool.system.recordings import Recording, Source, is_voiceprint, opened
+from svtool.system.results import RecordingFacts
+from svtool.system.second_voice import VoiceCheck, voice_check_of
+from svtool.system.voiceprints import from_voiceprint
 
-# A path, perhaps as `file:channel@start-end`; or one channel's samples with their rate.
-Recording = PathLike | tuple[np.ndarray, int]
-
-SPECIFIER = re.compile(
-    r"(?P<file>.+?)(?::(?P<channel>\w+))?(?:@(?P<start>\d+\.?\d*)?-(?P<end>\d+\.?\d*)?)?", re.DOTALL
-)
 RECORDINGS_PER_BLOCK = 64
 
 
-@dataclass(frozen=True)
-class RecordingFacts:
-    """What was used of a recording.
-
-    Attributes:
-        path: None for an array.
-        sha256: Of the whole file, or of the array's bytes.
-        channel: Counted from 1.
-        narrow_band: Whether its speech has no more than a telephone's band, whatever its rate.
-        snr_db: Its loud frames over its quiet ones.
-        decay_seconds: A blind measure of reverberation. Dry speech has about 0.1.
-        distance: From the training population, where 1 is usual. None if the system cannot tell.
-        outside_calibration: How it compares with every recording that the calibration has seen.
-    """
-
-    path: str | None
-    sha256: str
-    channel: int | str | None
-    start: float
-    end: float | None
-    sample_rate: int
-    speech_seconds: float
-    narrow_band: bool
-    bandwidth_hz: float
-    snr_db: float
-    decay_seconds: float
-    distance: float | None = None
-    outside_calibration: tuple[str, ...] = ()
-
-    @property
-    def name(self) -> str:
-        """What a message calls it."""
-        return self.path or "an array"
-
-
-def parse_recording(text: PathLike, channel: str | None = None) -> audio.Audio:
-    """The file, channel and span that `file:channel@start-end` names.
-
-    A file's name is taken as it stands if it exists, so a `:` or an `@` in it does no harm.
-    `channel` applies if the text names none.
-    """
-    file, start, end = os.fspath(text), 0.0, None
-    parts = SPECIFIER.fullmatch(file)
-    if parts and not os.path.exists(file) and os.path.exists(parts["file"]):
-        file = parts["file"]
-        channel = parts["channel"] or channel
-        start = float(parts["start"] or 0)
-        end = float(parts["end"]) if parts["end"] else None
-    if end is not None and end <= start:
-        raise SvtoolError(f"{text}: the time span must end after it starts.")
-    side = parse_channel(channel)
-    if side == EACH:
-        raise SvtoolError(f"{text}: a recording here holds one speaker, so name one channel.")
-    return audio.Audio(file, channel=side, start=start, end=end)
-
-
-def _float_samples(recording: object) -> tuple[Floats, int]:
-    if (
-        not isinstance(recording, tuple)
-        or np.ndim(recording[0]) != 1
-        or not 1000 <= recording[1] <= limits.SAMPLE_RATE
-    ):
-        raise SvtoolError(
-            "Give an array as (samples, rate), with the samples of one channel and the rate in Hz."
-        )
-    samples = np.asarray(recording[0])
-    if samples.dtype.kind == "u":
-        raise SvtoolError("Samples are floats with a full scale of 1, or signed integers.")
-    scale = 2.0 ** (1 - 8 * samples.itemsize) if samples.dtype.kind == "i" else 1
-    audio.require_finite(samples)
-    return (samples * scale).astype(np.float32), int(recording[1])
-
-
-def hear_one(
-    listener: Listener, recording: Recording, channel: str | None
-) -> tuple[Heard, RecordingFacts]:
-    """What the listener makes of a recording. One with too little speech is refused."""
-    place = audio.Audio("")
+@contextmanager
+def _naming(recording: Recording, item: str) -> Iterator[None]:
+    """Turns the reason why a recording is unusable into an error that says which it is."""
     try:
-        if isinstance(recording, str | os.PathLike):
-            place = parse_recording(recording, channel)
-            with audio.open_recording(place) as sound, open(place.location, "rb") as file:
-                rate = sound.samplerate
-                heard = listener.hear(Signal.of_file(sound, place, listener.rate))
-                digest = hashlib.file_digest(file, "sha256")
-        else:
-            samples, rate = _float_samples(recording)
-            heard = listener.hear(Signal.of_array(samples, rate).at(min(rate, listener.rate)))
-            digest = hashlib.sha256(recording[0].tobytes())
-        if not heard.has_speech:
-            raise UnusableAudio(lack_of_speech(heard.speech_seconds, listener.settings))
+        yield
     except UnusableAudio as reason:
-        raise SvtoolError(f"Cannot use {place.location or 'the array'}: {reason}.") from reason
-    bandwidth = float(heard.quality["bandwidth_hz"])
-    return heard, RecordingFacts(
-        path=place.location or None,
-        sha256=digest.hexdigest(),
-        channel=place.channel + 1 if isinstance(place.channel, int) else place.channel,
-        start=place.start,
-        end=place.end,
-        sample_rate=rate,
-        speech_seconds=heard.speech_seconds,
-        narrow_band=bandwidth < listener.settings.least_wide_band,
+        name = os.fspath(recording) if isinstance(recording, str | os.PathLike) else item
+        raise SvtoolError(f"Cannot use {name}: {reason}.") from reason
+
+
+def _measured(
+    item: str, sha256: str, speech_seconds: float, quality: np.void, settings: ListeningSettings
+) -> RecordingFacts:
+    bandwidth = float(quality["bandwidth_hz"])
+    return RecordingFacts(
+        item=item,
+        sha256=sha256,
+        speech_seconds=speech_seconds,
+        narrow_band=bandwidth < settings.least_wide_band,
         bandwidth_hz=bandwidth,
-        snr_db=round(float(heard.quality["snr_db"]), 1),
-        decay_seconds=round(float(heard.quality["decay_seconds"]), 2),
+        snr_db=round(float(quality["snr_db"]), 1),
+        decay_seconds=round(float(quality["decay_seconds"]), 2),
     )
 
 
+def _with_source(facts: RecordingFacts, source: Source, has_path: bool) -> RecordingFacts:
+    selection = source.selection
+    listed = [] if selection.spans is None else selection.spans.tolist()
+    spans = tuple((start, end if end < math.inf else None) for start, end in listed)
+    return replace(
+        facts,
+        path=selection.file if has_path else None,
+        channel=selection.channel + 1 if isinstance(selection.channel, int) else selection.channel,
+        start=spans[0][0] if spans else 0.0,
+        end=spans[-1][1] if spans else None,
+        spans=spans,
+        label=selection.label,
+        sample_rate=source.sample_rate,
+    )
+
+
+def hear_audio(
+    listener: Listener, check_voices: VoiceCheck, item: str, recording: Recording, options: Hearing
+) -> tuple[Heard, RecordingFacts]:
+    """What the listener makes of a recording. One with too little speech, or two voices, is refused.
+
+    Args:
+        item: What the caller's code calls the recording, such as `known[1]`.
+    """
+    with (
+        _naming(recording, item),
+        opened(recording, item, options.channel, listener.rate) as source,
+    ):
+        speech = listener.speech_of(source.signal)
+        heard = listener.hear_speech(speech)
+        if not heard.has_speech:
+            raise UnusableAudio(lack_of_speech(heard.speech_seconds, listener.settings))
+        # Whoever chose a speaker's turns has said who speaks in them.
+        if not options.one_speaker and source.selection.label is None:
+            check_voices(speech, heard)
+    facts = _measured(item, source.sha256, heard.speech_seconds, heard.quality, listener.settings)
+    return heard, _with_source(facts, source, isinstance(recording, str | os.PathLike))
+
+
+def _recalled(
+    system: ModelFile[System], item: str, voiceprint: Any
+) -> tuple[Embeddings, RecordingFacts]:
+    with _naming(voiceprint, item):
+        embedding = from_voiceprint(system, voiceprint)
+    digest = hashlib.sha256(np.asarray(voiceprint, np.float32).tobytes()).hexdigest()
+    seconds, quality = embedding.speech_seconds.item(), embedding.quality[0]
+    return embedding, _measured(item, digest, seconds, quality, system.model.listening)
+
+
 def hear(
-    system: System, recordings: Sequence[Recording], channel: str | None = None
+    system: ModelFile[System], recordings: Mapping[str, Recording], options: Hearing
 ) -> tuple[Embeddings, list[RecordingFacts]]:
     """The system's embedding of each recording, and what was used of it.
 
     Args:
-        channel: Of the recordings that name none.
+        recordings: Each under what the caller's code calls it.
 
     Raises:
-        SvtoolError: A recording has too little speech, or a band that the system has no branch for.
+        SvtoolError: A recording is unusable, or has a band that the system has no branch for.
     """
-    if not len(recordings):
+    if not recordings:
         raise SvtoolError("No recording was given.")
-    listener = system.listener
-    embeddings, facts = [], []
+    model, check_voices = system.model, voice_check_of(system.model)
+    results = {
+        item: _recalled(system, item, each)
+        for item, each in recordings.items()
+        if is_voiceprint(each)
+    }
+    audio_items = [item for item in recordings if item not in results]
+
+    def hear_item(item: str) -> tuple[Heard, RecordingFacts]:
+        return hear_audio(model.listener, check_voices, item, recordings[item], options)
+
     with using_threads(None):
-        for block in slices(len(recordings), RECORDINGS_PER_BLOCK):
-            heard = list(thread_map(lambda r: hear_one(listener, r, channel), recordings[block]))
-            embeddings.append(system.embed([recording for recording, _ in heard]))
-            facts += [recording_facts for _, recording_facts in heard]
-    system.require_branch_for([recording.name for recording in facts if recording.narrow_band])
-    return Embeddings.join(embeddings), facts
+        for block in slices(len(audio_items), RECORDINGS_PER_BLOCK):
+            heard = list(thread_map(hear_item, audio_items[block]))
+            embeddings = model.embed([recording for recording, _ in heard])
+            for row, (_, facts) in enumerate(heard):
+                results[facts.item] = embeddings[row : row + 1], facts
+    all_facts = [results[item][1] for item in recordings]
+    model.require_branch_for([facts.name for facts in all_facts if facts.narrow_band])
+    return Embeddings.join([results[item][0] for item in recordings]), all_facts

@@ -45,10 +45,16 @@ def held_out_folds(
     return speaker_folds(utterances, settings.folds, seed)
 
 
-def held_out_trials(utterances: Sequence[Utterance]) -> Trials:
-    """Pairs across sessions and within a gender, unless that leaves no pair of two speakers."""
-    thin = 1 + len(utterances) ** 2 // 2 // MOST_PAIRS
-    trials = pair_up(utterances, thin=thin)
+def held_out_trials(
+    utterances: Sequence[Utterance], questioned: Sequence[Utterance] | None = None
+) -> Trials:
+    """Pairs across sessions and within a gender, unless that leaves no pair of two speakers.
+
+    With `questioned`, each pair has one of those and one of the utterances.
+    """
+    pairs = len(utterances) * len(questioned) if questioned else len(utterances) ** 2 // 2
+    thin = 1 + pairs // MOST_PAIRS
+    trials = pair_up(utterances, questioned, thin)
     if trials.targets is not None and not trials.targets.all():
         return trials
-    return pair_up(utterances, cross_gender=True)
+    return pair_up(utterances, questioned, thin, cross_gender=True)

@@ -13,12 +13,17 @@ from svtool.frontend.quality import measure_quality
 from svtool.frontend.quality_record import QUALITY_RATE
 from svtool.frontend.speech import cut, find_speech
 from svtool.system.analysis import Analysis, Frontends
-from svtool.system.options import TELEPHONE_RATE, ListeningSettings
+from svtool.system.options import TELEPHONE, TELEPHONE_RATE, WIDE, ListeningSettings
 
 
 def speech_of(signal: Signal, spans: Floats, keep: bool = True) -> Signal:
     """The spans end to end. By default they are kept in memory, being smaller than a system's features."""
     return signal.through(partial(cut, spans=spans, rate=signal.rate), keep)
+
+
+def in_band(speech: Signal, band: str) -> Signal:
+    """The speech as a band's branch hears it. A member must hear no more than it was trained on."""
+    return speech if band == WIDE else speech.at(min(speech.rate, TELEPHONE_RATE))
 
 
 def spans_of(signal: Signal, settings: ListeningSettings) -> Floats:
@@ -75,17 +80,19 @@ class Listener:
         rates = [frontends.rate for frontends in (self.wide, self.telephone) if frontends]
         return max(silero.RATE, *rates)
 
-    def hear(self, signal: Signal) -> Heard:
-        """A recording with too little speech gets no analysis."""
-        speech = speech_of(signal, spans_of(signal, self.settings))
+    def speech_of(self, signal: Signal) -> Signal:
+        """A recording's speech, end to end."""
+        return speech_of(signal, spans_of(signal, self.settings))
+
+    def hear_speech(self, speech: Signal) -> Heard:
+        """Too little speech gets no analysis."""
         quality = quality_of(speech)
         is_wide = quality["bandwidth_hz"] >= self.settings.least_wide_band
         try:
             # With no telephone branch, a narrow recording is analysed only to be measured.
             uses_wide = is_wide or not self.telephone
             wide = self.wide.analyse(speech) if self.wide and uses_wide else None
-            # A member of a higher rate must hear no more of the band than it was trained on.
-            narrowed = speech.at(min(speech.rate, TELEPHONE_RATE))
+            narrowed = in_band(speech, TELEPHONE)
             telephone = self.telephone.analyse(narrowed) if self.telephone else None
         except UnusableAudio:  # no front end has a frame of it
             return Heard(0.0, quality)

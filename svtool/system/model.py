@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -12,13 +12,15 @@ from svtool.arrays import Flags, Floats, Ints
 from svtool.errors import SvtoolError, examples
 from svtool.frontend.quality_record import QUALITY
 from svtool.system.branch import Branch, BranchSide
+from svtool.system.cases import Case, are_in_case
 from svtool.system.embeddings import Embeddings
 from svtool.system.familiar import Familiar
 from svtool.system.listener import Heard, Listener
-from svtool.system.options import ListeningSettings
+from svtool.system.options import TELEPHONE, WIDE, ListeningSettings
 
-WIDE, TELEPHONE = "wide", "telephone"
 ROWS_PER_BLOCK = 4096  # of a gallery, to prepare at a time
+
+Calibrated = TypeVar("Calibrated", Branch, Case)
 
 
 @dataclass(frozen=True)
@@ -29,18 +31,22 @@ class SystemSide:
         by_band: For the branches that the system has.
         is_narrow: (rows,).
         has_speech: Whether a row has enough to be evidence: (rows,).
+        case_fits: As `System.case_fits` gives them.
     """
 
     by_band: dict[str, BranchSide]
     is_narrow: Flags
     has_speech: Flags
+    case_fits: Flags
 
     def __len__(self) -> int:
         return len(self.has_speech)
 
     def __getitem__(self, rows: slice | Ints) -> "SystemSide":
         by_band = {band: side[rows] for band, side in self.by_band.items()}
-        return SystemSide(by_band, self.is_narrow[rows], self.has_speech[rows])
+        return SystemSide(
+            by_band, self.is_narrow[rows], self.has_speech[rows], self.case_fits[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -49,11 +55,13 @@ class System:
 
     A trial goes to the telephone branch if either side is narrow-band, or if there is no other. Its
     ratio is held within what that branch's calibration supports, and is 1 if a side has no speech.
+    Where a trial is in the conditions of a case, the case's calibration has the last word.
 
     Attributes:
         listening: The speech detector's settings, and the limits of speech and of bandwidth.
         plan: The text of the plan that trained it.
         familiar: What trained or calibrated it. Those of format versions 1 and 2 do not say.
+        cases: What `adapt` has calibrated it for.
     """
 
     listening: ListeningSettings
@@ -61,6 +69,7 @@ class System:
     telephone: Branch | None = None
     plan: str = ""
     familiar: Familiar | None = None
+    cases: tuple[Case, ...] = ()
     matrix_advantage: ClassVar[float] = 4
 
     @property
@@ -87,15 +96,20 @@ class System:
             telephone=branches.get(TELEPHONE, self.telephone),
         )
 
+    def with_cases(self, cases: Sequence[Case]) -> "System":
+        """The system with these cases, in place of any that it has for the same bands."""
+        by_bands = {case.bands: case for case in (*self.cases, *cases)}
+        return replace(self, cases=tuple(by_bands.values()))
+
     def unbounded(self) -> "System":
         """The system without the bounds on its ratios, at which many scores are equal."""
-        any_ratio = np.array([-np.inf, np.inf])
-        return self.with_branches(
-            {
-                band: replace(branch, calibration=replace(branch.calibration, llr_range=any_ratio))
-                for band, branch in self.branches.items()
-            }
-        )
+
+        def freed(part: Calibrated) -> Calibrated:
+            any_ratio = np.array([-np.inf, np.inf])
+            return replace(part, calibration=replace(part.calibration, llr_range=any_ratio))
+
+        branches = {band: freed(branch) for band, branch in self.branches.items()}
+        return self.with_branches(branches).with_cases([freed(case) for case in self.cases])
 
     def embedding_on(self, device: str) -> "System":
         """The system with its embedders on a device."""
@@ -131,6 +145,24 @@ class System:
         columns = slice(wide_dimension) if band == WIDE else slice(wide_dimension, None)
         return replace(embeddings, vectors=embeddings.vectors[:, columns])
 
+    def directions(self, band: str, embeddings: Embeddings) -> Floats:
+        """The `VoiceSpace.directions` of each row, in that band's branch."""
+        return self.branches[band].voice_space.directions(self.part_for(band, embeddings).vectors)
+
+    def differences_from(self, case: Case, embeddings: Embeddings) -> list[dict[str, Flags]]:
+        """The rows' `Profile.differences` from each side of a case."""
+        directions = self.directions(self.band_of(any(case.bands)), embeddings)
+        is_narrow = self.is_narrow(embeddings)
+        return [side.differences(is_narrow, embeddings, directions) for side in case.sides]
+
+    def case_fits(self, embeddings: Embeddings) -> Flags:
+        """Whether each row is like the recordings on each side of each case: (rows, cases, 2)."""
+        fits = np.zeros((len(embeddings), len(self.cases), 2), bool)
+        for index, case in enumerate(self.cases):
+            for side, ways in enumerate(self.differences_from(case, embeddings)):
+                fits[:, index, side] = ~np.any(list(ways.values()), axis=0)
+        return fits & self.has_speech(embeddings)[:, None, None]
+
     def has_speech(self, embeddings: Embeddings) -> Flags:
         """Which rows have enough to be evidence."""
         return embeddings.speech_seconds >= self.listening.least_speech
@@ -159,7 +191,12 @@ class System:
             band: branch.prepare(self.part_for(band, embeddings), enrolling)
             for band, branch in self.branches.items()
         }
-        return SystemSide(by_band, self.is_narrow(embeddings), self.has_speech(embeddings))
+        return SystemSide(
+            by_band,
+            self.is_narrow(embeddings),
+            self.has_speech(embeddings),
+            self.case_fits(embeddings),
+        )
 
     def enrol(self, items: Embeddings, sizes: Ints) -> SystemSide:
         """A model from each run of recordings."""
@@ -181,16 +218,37 @@ class System:
             if chosen.any():
                 yield self.band_of(narrow), chosen
 
+    def _calibrate_cases(self, in_case: Flags, llrs: Floats, unbounded: Floats) -> None:
+        """Gives the trials that are in a case, (..., cases), its ratios in place of a branch's."""
+        for index, case in enumerate(self.cases):
+            chosen = in_case[..., index]
+            unbounded[chosen] = case.calibration.of_ratios(unbounded[chosen])
+            llrs[chosen] = case.calibration.bounded(unbounded[chosen])
+
     def ratios(
         self, enrol: SystemSide, test: SystemSide, models: Ints, tests: Ints
     ) -> tuple[Floats, Floats]:
         """The log-likelihood ratios of these pairs; and the same before they are bounded."""
-        llrs, unbounded = np.zeros(len(models)), np.zeros(len(models))
+        llrs, unbounded = np.zeros((2, len(models)))
         for band, chosen in self.routes(enrol, test, models, tests):
             branch = self.branches[band]
             sides = enrol.by_band[band], test.by_band[band]
             unbounded[chosen] = branch.pairs(*sides, models[chosen], tests[chosen])
             llrs[chosen] = branch.calibration.bounded(unbounded[chosen])
+        in_case = are_in_case(enrol.case_fits[models], test.case_fits[tests])
+        self._calibrate_cases(in_case, llrs, unbounded)
+        return llrs, unbounded
+
+    def all_ratios(self, enrol: SystemSide, test: SystemSide) -> tuple[Floats, Floats]:
+        """`ratios` of every model against every test: each (models, tests)."""
+        llrs, unbounded = np.zeros((2, len(enrol), len(test)))
+        models, tests = np.indices((len(enrol), len(test)), sparse=True)
+        for band, chosen in self.routes(enrol, test, models, tests):
+            branch = self.branches[band]
+            unbounded[chosen] = branch.matrix(enrol.by_band[band], test.by_band[band])[chosen]
+            llrs[chosen] = branch.calibration.bounded(unbounded[chosen])
+        in_case = are_in_case(enrol.case_fits[:, None], test.case_fits[None])
+        self._calibrate_cases(in_case, llrs, unbounded)
         return llrs, unbounded
 
     def pairs(self, enrol: SystemSide, test: SystemSide, models: Ints, tests: Ints) -> Floats:
@@ -198,11 +256,7 @@ class System:
         return llrs
 
     def matrix(self, enrol: SystemSide, test: SystemSide) -> Floats:
-        llrs = np.zeros((len(enrol), len(test)))
-        for band, chosen in self.routes(enrol, test, *np.indices(llrs.shape, sparse=True)):
-            branch = self.branches[band]
-            unbounded = branch.matrix(enrol.by_band[band], test.by_band[band])
-            llrs[chosen] = branch.calibration.bounded(unbounded[chosen])
+        llrs, _ = self.all_ratios(enrol, test)
         return llrs
 
 

@@ -6,6 +6,7 @@ from svtool.evaluation.options import NAMED_COSTS, OperatingPoint
 from svtool.frontend.options import SpeechSettings
 from svtool.options import Options, option
 
+WIDE, TELEPHONE = "wide", "telephone"  # the bands
 TELEPHONE_RATE = 8000
 
 
@@ -18,7 +19,16 @@ class ListeningSettings(SpeechSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChannelChoice(Options):
+class OneSpeaker(Options):
+    """Of the commands that refuse a recording with several voices."""
+
+    one_speaker: bool = option(
+        False, "Take every recording to be of one speaker, and do not listen for a second."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hearing(OneSpeaker):
     """Of the commands that take single recordings."""
 
     channel: str | None = option(
@@ -27,7 +37,7 @@ class ChannelChoice(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decision(OperatingPoint, ChannelChoice):
+class Decision(OperatingPoint, Hearing):
     """Options of `verify`: the prior and the costs at which it decides."""
 
     p_target: float | None = option(
@@ -42,10 +52,16 @@ class Decision(OperatingPoint, ChannelChoice):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Identifying(ChannelChoice):
-    """Options of `identify`."""
+class GalleryPrior(Options):
+    """Of the commands that name the speakers of a gallery."""
 
-    top: int = option(3, "Matches to list.", low=1)
     p_known: float = option(
         0.5, "Prior that the speaker is in the gallery; 1 for a closed set.", low=1e-12, high=1
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identifying(GalleryPrior, Hearing):
+    """How a gallery is searched."""
+
+    top: int = option(3, "Matches to list.", low=1)

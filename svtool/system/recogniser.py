@@ -1,50 +1,45 @@
 """A trained system, with the questions that people put to it."""
 
 import math
-import os
-from collections.abc import Mapping, Sequence
-from typing import cast
+from collections.abc import Mapping
 
 import numpy as np
 
+from svtool.archives.header import require_same_lineage
 from svtool.archives.models import load_model
-from svtool.arrays import Floats, Ints, Strings, groups_of
-from svtool.backend.scoring import UtteranceLoader
+from svtool.arrays import Floats
 from svtool.compute.memory import keep_freed_memory
-from svtool.corpus.data import speaker_name
+from svtool.compute.threads import using_threads
 from svtool.errors import SvtoolError
+from svtool.evaluation.validation import Validation
 from svtool.paths import PathLike
 from svtool.system import doubts
 from svtool.system.caveats import caveats_of
-from svtool.system.embeddings import Embeddings
-from svtool.system.gallery import Gallery
-from svtool.system.hearing import Recording, RecordingFacts, hear
-from svtool.system.model import ROWS_PER_BLOCK, SYSTEM
-from svtool.system.options import Decision, Identifying
-from svtool.system.results import Identification, Match, Verification
+from svtool.system.hearing import hear
+from svtool.system.memory_gallery import MemoryGallery
+from svtool.system.model import SYSTEM
+from svtool.system.options import Decision, Hearing, Identifying
+from svtool.system.recordings import Recording, Recordings, is_one, named
+from svtool.system.results import Identification, Verification
+from svtool.system.voiceprints import to_voiceprints
 
 LOG_10 = math.log(10)
 
-Recordings = Recording | Sequence[Recording]
+AnyGallery = PathLike | Mapping[str, Recordings] | MemoryGallery
 
 
-def _is_one(recordings: Recordings) -> bool:
-    if isinstance(recordings, tuple) and len(recordings) == 2:
-        return isinstance(recordings[0], np.ndarray)
-    return isinstance(recordings, str | os.PathLike | np.ndarray)
-
-
-def _listed(recordings: Recordings) -> list[Recording]:
-    if _is_one(recordings):
-        return [cast(Recording, recordings)]
-    return list(cast(Sequence[Recording], recordings))
+def _questioned(recording: Recording) -> dict[str, Recording]:
+    if not is_one(recording):
+        raise SvtoolError("Give one questioned recording. Samples go as (samples, rate).")
+    return {"questioned": recording}
 
 
 class Recogniser:
-    """A system file, loaded. Each recording must hold one speaker.
+    """A system file, loaded.
 
-    A recording is a path, which may name a channel and a span (`call.wav:2@10-42.5`), or a pair of
-    one channel's samples and their rate.
+    A recording is a path, which may name a channel and spans (`call.wav:2@10-42.5`); a file's bytes,
+    or an open file; samples with their rate; or a voiceprint from `embed`. One that holds several
+    voices is refused.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -52,41 +47,37 @@ class Recogniser:
         self.system = self.file.model
         keep_freed_memory()
 
-    def hear(
-        self, recordings: Sequence[Recording], channel: str | None = None
-    ) -> tuple[Embeddings, list[RecordingFacts]]:
-        """The embedding of each recording, and what was used of it."""
-        return hear(self.system, recordings, channel)
-
-    def embed(self, recordings: Recordings) -> Floats:
-        """The members' vectors end to end, then the seconds of speech.
+    def embed(self, recordings: Recordings, options: Hearing = Hearing()) -> Floats:
+        """Voiceprints, which can be stored and then given wherever a recording can.
 
         Returns:
-            float32 (dimension + 1,) for one recording, and a row for each of a list.
+            A float32 row for one recording, and a row for each of a list. It starts with the
+            members' vectors, and ends in the seconds of speech.
         """
-        embeddings, _ = self.hear(_listed(recordings))
-        rows = np.column_stack([embeddings.vectors, embeddings.speech_seconds]).astype(np.float32)
-        return rows[0] if _is_one(recordings) else rows
+        embeddings, _ = hear(self.file, named(recordings, "recordings"), options)
+        rows = to_voiceprints(self.file, embeddings)
+        return rows[0] if is_one(recordings) else rows
 
     def verify(
         self, known: Recordings, questioned: Recording, options: Decision = Decision()
     ) -> Verification:
         """Weighs whether the questioned recording is of the speaker of the known one, or ones."""
-        known = _listed(known)
-        if not known:
+        system, known_items = self.system, named(known, "known")
+        if not known_items:
             raise SvtoolError("No known recording was given.")
-        embeddings, facts = self.hear([*known, questioned], options.channel)
-        band = self.system.band_of(any(recording.narrow_band for recording in facts))
-        facts = doubts.with_coverage(self.system, band, embeddings, facts)
-        llrs, unbounded = self._against_each_speaker(
-            embeddings, [np.arange(len(known))], embeddings[-1:]
-        )
-        llr = llrs.item()
-        lowest, highest = self.system.branches[band].calibration.llr_range.tolist()
-        odd_ones = doubts.disagreeing(self.system, embeddings, [np.arange(len(known))])
-        warnings = self._warnings(facts) + [
-            doubts.disagreement_warning(facts[row].name) for row in odd_ones
-        ]
+        embeddings, facts = hear(self.file, known_items | _questioned(questioned), options)
+        band = system.band_of(any(recording.narrow_band for recording in facts))
+        facts = doubts.with_coverage(system, band, embeddings, facts)
+        sizes = np.array([len(known_items)])
+        sides = system.enrol(embeddings[:-1], sizes), system.test(embeddings[-1:])
+        llr, unbounded = (ratios.item() for ratios in system.all_ratios(*sides))
+
+        case, unadapted = doubts.case_of(system, embeddings[:-1].pooled(sizes), embeddings[-1:])
+        lowest, highest = (case or system.branches[band]).calibration.llr_range.tolist()
+        odd_ones = doubts.disagreeing(system, embeddings, [np.arange(len(known_items))])
+        warnings = caveats_of(self.file.header) + unadapted
+        warnings += [] if case else doubts.coverage_warnings(facts)
+        warnings += [doubts.disagreement_warning(facts[row].name) for row in odd_ones]
         return Verification(
             llr=llr,
             llr_base="e",
@@ -94,87 +85,60 @@ class Recogniser:
             same_speaker=llr >= options.bayes_threshold,
             threshold=options.bayes_threshold,
             **options.operating_point,
-            beyond_calibration=llr != unbounded.item(),
+            beyond_calibration=llr != unbounded,
             calibration_range=[lowest, highest],
             log10_calibration_range=[lowest / LOG_10, highest / LOG_10],
             branch=band,
+            adapted_to=case.name if case else None,
             known=facts[:-1],
             questioned=facts[-1],
             model_fingerprint=self.file.header.fingerprint,
             warnings=warnings,
         )
 
-    def _warnings(self, facts: Sequence[RecordingFacts]) -> list[str]:
-        return caveats_of(self.file.header) + doubts.coverage_warnings(facts)
+    def validation_of(self, result: Verification) -> Validation | None:
+        """That of the calibration which gave a result, if the system holds one."""
+        cases = {case.name: case for case in self.system.cases}
+        used = (
+            cases[result.adapted_to] if result.adapted_to else self.system.branches[result.branch]
+        )
+        return used.validation
 
-    def _enrolled(
-        self, gallery: PathLike | Mapping[str, Recordings]
-    ) -> tuple[Strings, Ints, Embeddings]:
-        """The speakers' names, each recording's index into them, and its embedding."""
-        if not isinstance(gallery, Mapping):
-            stored = Gallery.read(gallery, self.file)
-            if not len(stored.table):
-                raise SvtoolError(f"{gallery} holds no utterances.")
-            return *stored.table.speaker_labels(gallery), stored.embeddings
-        speakers, recordings = [], []
-        for name, speaker_recordings in gallery.items():
-            for recording in _listed(speaker_recordings):
-                speakers.append(speaker_name(name) if isinstance(name, str) else name)
-                recordings.append(recording)
-        names, labels = np.unique(np.array(speakers, object), return_inverse=True)
-        return names, labels, self.hear(recordings)[0]
-
-    def _against_each_speaker(
-        self, enrolled: Embeddings, speakers: Sequence[Ints], questioned: Embeddings
-    ) -> tuple[Floats, Floats]:
-        """One recording's ratio against each speaker's rows: bounded, and not."""
-        test = self.system.test(questioned)
-        llrs, unbounded = np.empty(len(speakers)), np.empty(len(speakers))
-        for block, models in UtteranceLoader.of(enrolled).enrolments(
-            self.system, speakers, ROWS_PER_BLOCK
-        ):
-            indices = np.arange(len(models)), np.zeros(len(models), int)
-            llrs[block], unbounded[block] = self.system.ratios(models, test, *indices)
-        return llrs, unbounded
+    def gallery(
+        self, speakers: AnyGallery | None = None, options: Hearing = Hearing()
+    ) -> MemoryGallery:
+        """A gallery in memory: an empty one, one from a file, or one of {name: recordings}."""
+        if isinstance(speakers, MemoryGallery):
+            made = speakers.maker.header.derive("vectors", {})
+            require_same_lineage(self.file.header, self.file.path, made, "the gallery")
+            return speakers
+        if not isinstance(speakers, Mapping):
+            return MemoryGallery(self.file, speakers)
+        gallery = MemoryGallery(self.file)
+        for name, recordings in speakers.items():
+            gallery.enrol(name, recordings, options)
+        return gallery
 
     def identify(
-        self,
-        gallery: PathLike | Mapping[str, Recordings],
-        questioned: Recording,
-        options: Identifying = Identifying(),
+        self, gallery: AnyGallery, questioned: Recording, options: Identifying = Identifying()
     ) -> Identification:
-        """Finds who is speaking, of a gallery file or of {name: recordings}; or nobody."""
-        names, labels, enrolled = self._enrolled(gallery)
-        embedding, heard = self.hear([questioned], options.channel)
-        band = self.system.band_of(heard[0].narrow_band)
-        (facts,) = doubts.with_coverage(self.system, band, embedding, heard)
-        llrs, unbounded = self._against_each_speaker(enrolled, groups_of(labels), embedding)
-        ranking = np.lexsort((-unbounded, -llrs))  # several strong matches may share the bound
-        llrs = llrs[ranking]
-        posteriors, nobody = _posteriors(llrs, options.p_known)
-        matches = [
-            Match(names[ranking[place]], float(llrs[place]), float(posteriors[place]))
-            for place in range(min(options.top, len(names)))
-        ]
+        """Finds who is speaking, of any `gallery`; or nobody."""
+        system = self.system
+        search = self.gallery(gallery, Hearing(one_speaker=options.one_speaker)).search(system)
+        embedding, heard = hear(self.file, _questioned(questioned), options)
+        band = system.band_of(heard[0].narrow_band)
+        (facts,) = doubts.with_coverage(system, band, embedding, heard)
+        with using_threads(None):
+            (ranking,) = search.rankings(embedding, options)
+        best = search.embedding_of(ranking.matches[0].speaker)
         return Identification(
-            speaker=matches[0].speaker if matches[0].probability > nobody else None,
-            probability_of_nobody=nobody,
+            speaker=ranking.speaker,
+            probability_of_nobody=ranking.probability_of_nobody,
             p_known=options.p_known,
             llr_base="e",
-            matches=matches,
+            matches=ranking.matches,
             questioned=facts,
             model_fingerprint=self.file.header.fingerprint,
-            warnings=self._warnings([facts]),
+            warnings=caveats_of(self.file.header)
+            + doubts.of_match(system, best, embedding, facts.name),
         )
-
-
-def _posteriors(llrs: Floats, p_known: float) -> tuple[Floats, float]:
-    """The posterior of each enrolled speaker, and of anyone else, whose ratio is 1.
-
-    The enrolled speakers share the prior `p_known` equally.
-    """
-    known = llrs + np.log(p_known / len(llrs))
-    with np.errstate(divide="ignore"):
-        unknown = np.log(1 - p_known)
-    total = np.logaddexp(np.logaddexp.reduce(known), unknown)
-    return np.exp(known - total), float(np.exp(unknown - total))

@@ -3,18 +3,23 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from svtool.archives.models import ModelFile
 from svtool.backend.cosine import Cosine
 from svtool.compute.threads import thread_map
-from svtool.embedders.embedder import Embedder
+from svtool.embedders.network import NetworkEmbedder
 from svtool.errors import SvtoolError
 from svtool.system.analysis import Frontends
-from svtool.system.hearing import Recording, RecordingFacts, hear_one
+from svtool.system.hearing import hear_audio
 from svtool.system.listener import Listener
-from svtool.system.options import ListeningSettings
+from svtool.system.options import Hearing, ListeningSettings
+from svtool.system.recordings import Recording, named
+from svtool.system.results import RecordingFacts
+from svtool.system.second_voice import require_one_voice
+from svtool.system.voice_grouping import VoiceJudge
 
 
 @dataclass(frozen=True)
@@ -34,16 +39,22 @@ class Similarity:
 
 
 def compare_by_network(
-    network: ModelFile[Embedder],
+    network: ModelFile[NetworkEmbedder],
     known: Sequence[Recording],
     questioned: Recording,
-    channel: str | None,
+    options: Hearing,
 ) -> Similarity:
     """Hears the recordings' speech as a system would, and compares their vectors."""
     if not known:
         raise SvtoolError("No known recording was given.")
     listener = Listener(ListeningSettings(), Frontends([network.model.frontend]), telephone=None)
-    heard = list(thread_map(lambda each: hear_one(listener, each, channel), [*known, questioned]))
+    check_voices = partial(require_one_voice, VoiceJudge.of_network(network.model))
+    recordings = named(known, "known") | {"questioned": questioned}
+    heard = list(
+        thread_map(
+            lambda item: hear_audio(listener, check_voices, *item, options), recordings.items()
+        )
+    )
     facts = [recording_facts for _, recording_facts in heard]
     features = [recording.wide.features[0] for recording, _ in heard if recording.wide]
     vectors = network.model.embed(features, np.array([each.speech_seconds for each in facts]))

@@ -11,10 +11,22 @@ from svtool.archives.utterances import Utterances
 from svtool.archives.writer import ArchiveWriter
 from svtool.arrays import Ints
 from svtool.errors import SvtoolError
-from svtool.frontend.quality_record import QUALITY, QUALITY_RATE
+from svtool.frontend.quality_record import QUALITY, QUALITY_RATE, Qualities
 from svtool.system.conditions import MeasuredConditions
 from svtool.system.embeddings import Embeddings
 from svtool.system.model import System
+
+
+def needs_quality(system: System) -> bool:
+    """Whether its calibration knows of the recordings' quality. One of format 1 does not."""
+    return any(isinstance(each.conditions, MeasuredConditions) for each in system.branches.values())
+
+
+def unmeasured_quality(rows: int) -> Qualities:
+    """For a system that has no use for it."""
+    quality = np.zeros(rows, QUALITY)
+    quality["bandwidth_hz"] = QUALITY_RATE / 2
+    return quality
 
 
 def require_embeddings_of(system: ModelFile[System], archive: Archive) -> None:
@@ -25,9 +37,7 @@ def require_embeddings_of(system: ModelFile[System], archive: Archive) -> None:
         raise SvtoolError(
             f"{archive.path} has vectors of {width} dimensions, and {system.path} of {dimension}."
         )
-    branches = system.model.branches.values()
-    needs_quality = any(isinstance(branch.conditions, MeasuredConditions) for branch in branches)
-    if "quality" not in archive.shapes and (needs_quality or width == dimension):
+    if "quality" not in archive.shapes and (needs_quality(system.model) or width == dimension):
         raise SvtoolError(
             f"{archive.path} lacks the recordings' quality, which {system.path} needs. Make it with "
             "`svtool extract-vectors` or `svtool enrol`."
@@ -42,9 +52,8 @@ def read_embeddings(system: System, archive: Archive) -> Embeddings:
         vectors, seconds = vectors[:, :-1], vectors[:, -1].astype(float)
     if "quality" in archive.shapes:
         (quality,) = archive.read("quality")
-    else:  # of a system of format 1, which has no use for it
-        quality = np.zeros(len(archive), QUALITY)
-        quality["bandwidth_hz"] = QUALITY_RATE / 2
+    else:
+        quality = unmeasured_quality(len(archive))
     return Embeddings.of(vectors, seconds, quality)
 
 

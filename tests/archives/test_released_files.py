@@ -55,6 +55,7 @@ train voices/train system.h5 --components 1 --rank 2 --augment 1 --plan small.to
 enrol system.h5 few gallery.h5
 train-svm vectors.h5 votes.h5 --one-against-one --pca-dim 2
 train voices/train fused.h5 --components 1 --rank 2 --augment 1 --plan small.toml --extractor net.onnx --fuse
+adapt system.h5 voices/eval case.h5 --questioned later
 """
 USING = f"""
 extract-mfcc few new.h5 {FRONTEND}
@@ -74,6 +75,7 @@ score few trials system.out --model system.h5
 USING_SINCE_3 = """
 score vectors.h5 speaker-trials votes.out --model votes.h5
 score few trials fused.out --model fused.h5
+score few trials case.out --model case.h5
 """
 
 
@@ -135,6 +137,7 @@ def test_a_released_gallery_serves_as_a_new_one_and_is_added_to(version, monkeyp
 def make_few():
     """A data directory that can be moved, of two recordings from each of three voices."""
     svtool("make-voices", "voices", "--speakers", 18, "--utterances", 7)
+    svtool("subset-data", "voices/eval", "later", "--per-speaker", 3)
     svtool("subset-data", "voices/eval", "few", "--per-speaker", 2, "--speakers", 3)
     names = [line.split()[0] for line in Path("few/wav.scp").read_text().splitlines()]
     for name in names:

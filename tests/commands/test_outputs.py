@@ -47,6 +47,7 @@ def existing(trained, system, tmp_path_factory):
     own = {
         "notes": "Call Ann on Monday.\nThen write the report.\n",
         "labels as digits": "a b 1\na c 0\n",
+        "reference turns": "SPEAKER a 1 0.000 2.000 <NA> <NA> speaker1 <NA> <NA>\n",
         "labels first": "1 a b\n0 a c\n",
         "utt2spk": (trained / "eval/utt2spk").read_text(),
         "spk2utt": (trained / "eval/spk2utt").read_text(),

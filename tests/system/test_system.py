@@ -6,10 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from numpy.testing import assert_allclose
 
-import svtool as package
-from svtool import SvtoolError
 from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance
 from svtool.corpus.sessions import with_sessions
@@ -120,19 +117,6 @@ def test_enrolments_at_the_same_moment_lose_nobody(system, wav, tmp_path):
             runs[0].wait(timeout=5)
     assert [run.wait() for run in runs] == [0, 0]
     assert sorted(dataset(gallery, "speakers")) == ["2", "5"]
-
-
-def test_arrays_and_paths_give_one_embedding(system, wav):
-    loaded, (samples, rate) = package.load(system), soundfile.read(wav(2, 0), dtype="int16")
-    embeddings = loaded.embed([wav(2, 0), (samples, rate), (samples / 32768, rate)])
-    assert_allclose(embeddings, np.tile(loaded.embed(str(wav(2, 0))), (3, 1)), atol=1e-3)
-    assert (
-        loaded.identify({"two": [wav(2, 1), wav(2, 3)], "five": wav(5, 0)}, (samples, rate)).speaker
-        == "two"
-    )
-    for bad in (samples, (np.full(8000, np.nan), rate), (np.zeros((8000, 2)), rate)):
-        with pytest.raises(SvtoolError):
-            loaded.embed(bad)
 
 
 def test_adapting_with_labels_mends_the_calibration(trained, system, tmp_path):

@@ -4,6 +4,7 @@ A table may be our own `path speaker session`, Common Voice's or SpeechBrain's.
 """
 
 import json
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -15,9 +16,18 @@ from svtool.corpus.audio import Audio, open_recording
 from svtool.corpus.data import GENDERS, Utterance, audio_files, is_time_span, path_id, speaker_name
 from svtool.corpus.ids import without_audio_suffix
 from svtool.corpus.schema import Schema
+from svtool.corpus.turns import (
+    NUMBERED_SPEAKER,
+    are_numbered_in_each_recording,
+    is_rttm,
+    read_rttm,
+    rttm_word,
+)
 from svtool.errors import SvtoolError, UnusableAudio
 from svtool.paths import PathLike
-from svtool.text import read_chunks
+from svtool.text import read_lines
+
+log = logging.getLogger(__name__)
 
 TABLE = Schema(
     ("path", "speaker", "session"),
@@ -27,8 +37,6 @@ TABLE = Schema(
 # SpeechBrain's stand-in for the corpus's folder.
 ROOT_VARIABLE = re.compile(r"^(\$\{?data_root\}?|\{data_root\})/")
 CLIPS_FOLDER = "clips"  # where Common Voice keeps the files that it names
-RTTM_TYPES = re.compile(r"(SPEAKER|SPKR-INFO)\s")
-RTTM_FIELDS = 8  # up to the speaker's name
 
 
 @dataclass(frozen=True)
@@ -87,16 +95,8 @@ def _table_entries(table: PathLike, root: Path) -> list[_Entry]:
     return _samples_to_seconds(entries, table) if are_samples else entries
 
 
-def _lines(path: PathLike) -> Iterator[tuple[int, str]]:
-    """The numbered lines that are neither blank nor comments."""
-    for first_number, chunk in read_chunks(path):
-        for number, line in enumerate(chunk.split("\n"), first_number):
-            if line.strip() and not line.lstrip().startswith(("#", ";;")):
-                yield number, line.strip()
-
-
 def _nemo_entries(manifest: PathLike, root: Path) -> Iterator[_Entry]:
-    for line, text in _lines(manifest):
+    for line, text in read_lines(manifest):
         try:
             record = json.loads(text)
             name = str(record["audio_filepath"])
@@ -117,34 +117,28 @@ def _rttm_entries(rttm: PathLike, root: Path) -> Iterator[_Entry]:
     files = defaultdict(list)
     for file in audio_files(root):
         for name in {path_id(file, root), without_audio_suffix(file.name)}:
-            files[name].append(file)
-    for line, text in _lines(rttm):
-        fields = text.split()
-        if fields[0] != "SPEAKER":
-            continue
-        if len(fields) < RTTM_FIELDS:
-            raise SvtoolError(
-                f"{rttm}, line {line}: a SPEAKER line has {RTTM_FIELDS} fields or more."
-            )
-        _, recording, channel, start_text, duration_text, _, _, speaker, *_ = fields
-        if len(files[recording]) != 1:
-            found = "several files" if files[recording] else "no file"
-            raise SvtoolError(f"{rttm}, line {line}: {root} has {found} for {recording}.")
-        start = lists.number(start_text, rttm, line)
-        end = round(start + lists.number(duration_text, rttm, line), 6)
-        # Most programs write 0 or 1 whatever the audio has.
-        side = int(channel) - 1 if channel.isdecimal() and int(channel) > 1 else None
-        yield _Entry(line, files[recording][0], speaker, start=start, end=end, channel=side)
+            files[rttm_word(speaker_name(name))].append(file)
+    turns = read_rttm(rttm)
+    are_local = are_numbered_in_each_recording(turns)
+    if are_local:
+        log.info("%s numbers the speakers of each recording, so they get its name in front.", rttm)
+    for turn in turns:
+        if len(files[turn.recording]) != 1:
+            found = "several files" if files[turn.recording] else "no file"
+            raise SvtoolError(f"{rttm}, line {turn.line}: {root} has {found} for {turn.recording}.")
+        speaker = turn.speaker
+        if are_local and NUMBERED_SPEAKER.fullmatch(speaker):
+            speaker = f"{turn.recording}-{speaker}"
+        (file,) = files[turn.recording]
+        yield _Entry(turn.line, file, speaker, start=turn.start, end=turn.end, channel=turn.channel)
 
 
 def _entries(manifest: PathLike, root: Path) -> list[_Entry]:
-    _, first_line = next(_lines(manifest), (0, ""))
+    _, first_line = next(read_lines(manifest), (0, ""))
     if first_line.startswith("{") and not ROOT_VARIABLE.match(first_line):
         return list(_nemo_entries(manifest, root))
-    if RTTM_TYPES.match(first_line) and len(first_line.split()) >= RTTM_FIELDS:
-        entries = list(_rttm_entries(manifest, root))
-        with_sides = {entry.file for entry in entries if entry.channel}
-        return [replace(e, channel=e.channel or 0) if e.file in with_sides else e for e in entries]
+    if is_rttm(manifest):
+        return list(_rttm_entries(manifest, root))
     return _table_entries(manifest, root)
 
 
