@@ -4,11 +4,9 @@ Its arrays compute with NumPy, but refuse what CuPy's refuse: to be mixed with N
 converted without `get`, NumPy's `device` argument, and its generalised ufuncs other than matmul.
 """
 
-import contextlib
 from types import SimpleNamespace
 
 import numpy as np
-import scipy.linalg
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 
@@ -84,16 +82,4 @@ class GpuArray(NDArrayOperatorsMixin):
         return float(self.values)
 
 
-MODULES = {
-    "cupy": SimpleNamespace(asarray=_asarray, zeros=_on_gpu(np.zeros)),
-    "cupyx": SimpleNamespace(errstate=lambda linalg: contextlib.nullcontext()),
-    "cupyx.scipy.linalg": SimpleNamespace(
-        solve_triangular=_on_gpu(
-            np.vectorize(
-                scipy.linalg.solve_triangular,
-                excluded={"trans", "lower"},
-                signature="(n,n),(n,k)->(n,k)",
-            )
-        )
-    ),
-}
+CUPY = SimpleNamespace(asarray=_asarray, zeros=_on_gpu(np.zeros))

@@ -1,4 +1,4 @@
-"""A GPU beside this machine's processors, at 2,048 components and rank 400."""
+"""A GPU beside this machine's processors, at 2,048 components."""
 
 import shutil
 import time
@@ -21,15 +21,13 @@ from svtool.models.options import Pruning
 
 DEVICES = ("cpu", "cuda")
 FRAMES_PER_SECOND = 100
-REPEATS = {"some.h5": 8, "many.h5": 50}  # of the features of eval
+REPEATS = 8  # of the features of eval
 BLOCK_BYTES = 1 << 26
 
 # Each stage reads what the processor wrote, so that the two devices get the same input.
 STAGES = (
-    ("train-ubm some.h5 {device}.ubm.h5 --components 2048", "some.h5"),
-    ("extract-stats cpu.ubm.h5 some.h5 {device}.stats.h5", "some.h5"),
-    ("train-tvm cpu.ubm.h5 cpu.stats.h5 {device}.tvm.h5 --rank 400 --iters 5", "some.h5"),
-    ("extract-vectors cpu.tvm.h5 many.h5 {device}.vectors.h5", "many.h5"),
+    "train-ubm some.h5 {device}.ubm.h5 --components 2048",
+    "extract-stats cpu.ubm.h5 some.h5 {device}.stats.h5",
 )
 
 
@@ -69,18 +67,13 @@ def _alignment_seconds(work: Path, device: str) -> float:
 def _results(work: Path, device: str) -> dict[str, np.ndarray]:
     ubm = load_model(work / f"{device}.ubm.h5", ANY_MODEL).model
     frames = np.concatenate(open_archive(work / "eval.h5")[::20].frames())
-    subspace = load_model(work / f"{device}.tvm.h5", ANY_MODEL).model.subspace
     stats = read_statistics(open_archive(work / f"{device}.stats.h5")[::50], second_order=True)
-    ivectors = subspace.factors(stats)
     return {
         "the UBM's means": ubm.means,
         "the UBM's mean log-likelihood": np.logaddexp.reduce(ubm.log_joint(frames), 1).mean(),
         "counts": stats.counts,
         "sums": stats.centred_sums,
         "squares": stats.squares,
-        "the TVM's V": subspace.loadings,
-        "products of that TVM's i-vectors": ivectors @ ivectors.T,
-        "extracted i-vectors": open_archive(work / f"{device}.vectors.h5").vectors(),
     }
 
 
@@ -89,30 +82,25 @@ def run(speech: Path, arguments: Namespace) -> None:
     require_device("cuda")
     work = fresh(arguments.work / "gpu")
     svtool("extract-mfcc", speech / "eval", "eval.h5", cwd=work)
-    for name, repeats in REPEATS.items():
-        _write_repeated(work / "eval.h5", work / name, repeats)
-    warm(work / name for name in REPEATS)
-    # CuPy and numba compile their kernels once, and keep them on disk.
-    for device in DEVICES:
-        for stage in (
-            "train-ubm eval.h5 first.ubm.h5 --components 2048",
-            "train-tvm first.ubm.h5 eval.h5 first.tvm.h5 --rank 400 --iters 1",
-        ):
-            svtool(*stage.split(), "--device", device, cwd=work)
+    _write_repeated(work / "eval.h5", work / "some.h5", REPEATS)
+    warm([work / "some.h5"])
+    for device in DEVICES:  # CuPy and numba compile their kernels once, and keep them on disk
+        svtool(
+            "train-ubm", "eval.h5", "first.h5", "--components=2048", "--device", device, cwd=work
+        )
+    speech_seconds = _speech_seconds(work / "some.h5")
 
-    def row(name: str, features: str, cpu: float, cuda: float) -> list[object]:
-        speech_seconds = _speech_seconds(work / features)
+    def row(name: str, cpu: float, cuda: float) -> list[object]:
         return [name, speech_seconds / 3600, cpu, cuda, f"{speech_seconds / cuda:,.0f}"]
 
     rows = []
-    for stage, features in STAGES:
+    for stage in STAGES:
         seconds = [
             svtool(*stage.format(device=device).split(), "--device", device, cwd=work).seconds
             for device in DEVICES
         ]
-        rows.append(row(f"`{stage.split()[0]}`", features, *seconds))
-    seconds = [_alignment_seconds(work, device) for device in DEVICES]
-    rows.append(row("alignment alone", "some.h5", *seconds))
+        rows.append(row(f"`{stage.split()[0]}`", *seconds))
+    rows.append(row("alignment alone", *(_alignment_seconds(work, device) for device in DEVICES)))
     print_table(["", "speech (h)", "cpu (s)", "cuda (s)", "cuda, times real time"], rows)
 
     on_cpu, on_gpu = (_results(work, device) for device in DEVICES)

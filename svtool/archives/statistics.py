@@ -10,8 +10,7 @@ from svtool.archives.reader import Archive
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import ArchiveWriter
 from svtool.arrays import Floats
-from svtool.compute.devices import to_device, to_host
-from svtool.compute.options import CPU
+from svtool.compute.devices import to_host
 from svtool.errors import SvtoolError
 from svtool.models.statistics import Statistics
 
@@ -32,10 +31,10 @@ def append_statistics(writer: ArchiveWriter, utterances: Utterances, stats: Stat
     writer.append(utterances, to_host(lengths), **to_host(columns))
 
 
-def read_statistics(archive: Archive, second_order: bool = False, device: str = CPU) -> Statistics:
+def read_statistics(archive: Archive, second_order: bool = False) -> Statistics:
     """The statistics of an archive's utterances, with zeros for the components not visited."""
     names = ["counts", "sums", "squares"] if second_order else ["counts", "sums"]
-    columns = to_device(_read_columns(archive, names), device)
+    columns = _read_columns(archive, names)
     model_size = archive.header.details["components"]
     means_shape = (model_size, *archive.shapes["sums"])
     stats = Statistics.zeros(
@@ -43,7 +42,7 @@ def read_statistics(archive: Archive, second_order: bool = False, device: str = 
     )
 
     utterance_starts = np.repeat(np.arange(len(archive)) * model_size, archive.lengths)
-    visited = to_device(utterance_starts, device) + columns["components"]
+    visited = utterance_starts + columns["components"]
     stats.counts.reshape(-1)[visited] = columns["counts"]
     _as_rows(stats.centred_sums)[visited] = columns["sums"]
     if second_order:

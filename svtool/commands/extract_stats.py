@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 
 from svtool.commands.declaration import command
+from svtool.compute.options import DeviceOptions
 from svtool.models.options import Pruning
 from svtool.options import option
 from svtool.paths import PathLike
-from svtool.pipeline.options import Extracting
+from svtool.pipeline.options import Sharded
 
 
 @dataclass(frozen=True, kw_only=True)
-class StatsOptions(Pruning, Extracting):
+class StatsOptions(Pruning, DeviceOptions, Sharded):
     """Options of `extract-stats`."""
 
     second_order: bool = option(
@@ -44,6 +45,8 @@ def extract_stats(
     from svtool.pipeline.statistics import StatisticsBlock, StatisticsReader
 
     model_file = load_model(model, ALIGNING_MODEL)
+    if model_file.header.kind == "mfa":
+        options.refuse(["device"], "an MFA aligns only on the processor")
     reader = StatisticsReader.open(model_file, feats, options.subset, options.prune, options.device)
     features = reader.archive
     features.header.require_kind(feats, ["features"])

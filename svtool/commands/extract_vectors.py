@@ -6,11 +6,11 @@ from svtool.commands.declaration import command
 from svtool.embedders.options import NetworkSettings, VectorSettings, is_network
 from svtool.options import option
 from svtool.paths import PathLike
-from svtool.pipeline.options import AudioExtracting
+from svtool.pipeline.options import ShardedAudioReading
 
 
 @dataclass(frozen=True, kw_only=True)
-class VectorOptions(VectorSettings, NetworkSettings, AudioExtracting):
+class VectorOptions(VectorSettings, NetworkSettings, ShardedAudioReading):
     """Options of `extract-vectors`."""
 
     by_speaker: bool = option(False, "One vector for each speaker, from all its utterances as one.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from svtool import limits
 from svtool.commands.declaration import command
-from svtool.embedders.options import NetworkSettings, is_network
+from svtool.embedders.options import NetworkSettings
 from svtool.errors import SvtoolError
 from svtool.options import flag_name, input_file, option
 from svtool.paths import PathLike
@@ -61,8 +61,6 @@ class TrainOptions(NetworkSettings, SystemTraining):
         self.require_network(*self.extractor)
         if not self.extractor:
             self.refuse(["fuse"], "there is no --extractor")
-        elif not self.fuse and all(map(is_network, self.extractor)):
-            self.refuse(["device"], "a network runs on the processor")
 
     def check(self) -> None:
         for name in ("components", "rank", "sample_frequency"):

@@ -6,11 +6,11 @@ from svtool.commands.declaration import command
 from svtool.models.options import TvmSettings
 from svtool.options import input_file
 from svtool.paths import PathLike
-from svtool.pipeline.options import DeviceTraining
+from svtool.pipeline.options import Training
 
 
 @dataclass(frozen=True, kw_only=True)
-class TvmOptions(TvmSettings, DeviceTraining):
+class TvmOptions(TvmSettings, Training):
     """Options of `train-tvm`."""
 
     init: PathLike | None = input_file("Go on from this TVM, in place of --start.", "TVM.h5")

@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from svtool.arrays import Floats
-from svtool.compute.options import CPU, CUDA
+from svtool.compute.options import CPU
 from svtool.errors import SvtoolError
 
 Value = TypeVar("Value")
@@ -20,11 +19,6 @@ Value = TypeVar("Value")
 def is_on_gpu(array: object) -> bool:
     """Whether this is an array in a GPU's memory."""
     return hasattr(type(array), "__cuda_array_interface__")
-
-
-def device_of(array: Floats) -> str:
-    """The value of `--device` that puts arrays where this one is."""
-    return CUDA if is_on_gpu(array) else CPU
 
 
 def require_device(device: str) -> None:
@@ -72,30 +66,3 @@ def _with_arrays(value: Any, move: Callable[[Any], Any]) -> Any:
         if any(part is not getattr(value, name) for name, part in parts.items()):
             return replace(value, **parts)
     return value
-
-
-def identity_like(array: Floats, size: int) -> Floats:
-    """The identity matrix, of that array's type and on its device.
-
-    `np.eye(size, like=array)` would pass CuPy a `device` argument that it does not take.
-    """
-    return np.diag(np.zeros(size, array.dtype, like=array) + 1)
-
-
-def cholesky_on_gpu(matrices: Floats) -> Floats:
-    """The lower Cholesky factor of each matrix.
-
-    Raises:
-        numpy.linalg.LinAlgError: One is not positive definite. By default CuPy would not say so.
-    """
-    import cupyx
-
-    with cupyx.errstate(linalg="raise"):
-        return np.linalg.cholesky(matrices)
-
-
-def solve_lower_on_gpu(triangles: Floats, sides: Floats, transposed: bool = False) -> Floats:
-    """Solves L X = B, or Lᵀ X = B, for each lower triangle L. B is (batch, size, columns)."""
-    from cupyx.scipy.linalg import solve_triangular
-
-    return solve_triangular(triangles, sides, trans="T" if transposed else "N", lower=True)

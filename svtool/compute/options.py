@@ -37,7 +37,7 @@ class DeviceOptions(Options):
 
     device: str = option(
         CPU,
-        "Run the models on the processor, or on an NVIDIA GPU.",
+        "Align frames on the processor, or on an NVIDIA GPU.",
         choices=(CPU, CUDA),
         recorded=False,
     )

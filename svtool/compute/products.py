@@ -1,4 +1,4 @@
-"""Large float32 matrix products on the threads, or whole on a GPU.
+"""Large float32 matrix products on the threads.
 
 How a product is split depends only on its shape, so the number of threads cannot change a result.
 """
@@ -6,7 +6,6 @@ How a product is split depends only on its shape, so the number of threads canno
 import numpy as np
 
 from svtool.arrays import Floats, divide_up, slices
-from svtool.compute.devices import is_on_gpu
 from svtool.compute.threads import thread_each
 
 ELEMENTS_PER_TASK = 1 << 20  # of a product's result: large enough for BLAS, small enough to share
@@ -33,9 +32,7 @@ def add_product(total: Floats, left: Floats, right: Floats) -> None:
     def add_rows(rows: slice) -> None:
         total[rows] += left[:, rows].T @ right
 
-    if is_on_gpu(total):
-        total += left.T @ right
-    elif width > height:
+    if width > height:
         thread_each(add_columns, _tiles(width, height))
     else:
         thread_each(add_rows, _tiles(height, width))
@@ -43,8 +40,6 @@ def add_product(total: Floats, left: Floats, right: Floats) -> None:
 
 def product(left: Floats, right: Floats) -> Floats:
     """The matrix product left @ right, in float32."""
-    if is_on_gpu(left):
-        return left @ right
     height = len(left)
     width = right.shape[1]
     result = np.empty((height, width), np.float32)

@@ -6,11 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svtool.arrays import Floats, slices
-from svtool.compute.devices import to_device
-from svtool.compute.options import CPU
-from svtool.embedders.embedder import Embedder
 from svtool.embedders.options import VectorSettings
-from svtool.errors import SvtoolError
 from svtool.frontend.options import FrontendOptions
 from svtool.models import kinds
 from svtool.models.adaptation import DEFAULT_RELEVANCE
@@ -61,12 +57,3 @@ class GmmEmbedder:
             )
             vectors.append(kinds.vectors_of(self.model, stats, self.settings))
         return np.vstack(vectors)
-
-
-def embedder_on(device: str, embedder: Embedder) -> Embedder:
-    """The embedder with its model on a device. Only those of GMM-based models run on a GPU."""
-    if isinstance(embedder, GmmEmbedder):
-        return to_device(embedder, device)
-    if device != CPU:
-        raise SvtoolError(f"--device {device} runs only GMM-based extractors. Leave it out.")
-    return embedder

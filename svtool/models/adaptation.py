@@ -29,11 +29,11 @@ def _relevance_factors(model: Background, stats: Statistics, options: MapSetting
         trained = model.diagonal.relevance[None]  # Σ / Φ² (You et al., eq. 6)
         if not options.adaptive:
             return trained
-        scales = model.theta * stats.seconds  # θ₀ κ (You et al., eq. 7)
-        return trained * np.asarray(scales, np.float32, like=trained)[:, None, None]
+        scales = (model.theta * stats.seconds).astype(np.float32)  # θ₀ κ (You et al., eq. 7)
+        return trained * scales[:, None, None]
     if options.adaptive:
         raise SvtoolError("--adaptive needs a model from train-relevance.")
-    return np.asarray([[[options.relevance or DEFAULT_RELEVANCE]]], like=stats.counts)
+    return np.full((1, 1, 1), options.relevance or DEFAULT_RELEVANCE)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from typing import Generic, TypeVar, get_args
 import numpy as np
 
 from svtool.arrays import Floats
-from svtool.compute.devices import to_host
 from svtool.errors import SvtoolError
 from svtool.models.adaptation import Adapted, Background, HasUbm
 from svtool.models.diagonal import Relevance
@@ -153,7 +152,7 @@ class Kind(Generic[Model]):
         """A float32 row for each utterance, from a model of one of this kind's classes."""
         assert isinstance(model, self.models)
         vectors = self.compute(model, stats, options)
-        return to_host(vectors.reshape(len(stats), -1).astype(np.float32, copy=False))
+        return vectors.reshape(len(stats), -1).astype(np.float32, copy=False)
 
 
 def _map_kind(
@@ -209,8 +208,7 @@ def kind_name(model_class: type[AligningModel], options: KindSettings) -> str:
 def vectors_of(model: AligningModel, stats: Statistics, options: KindSettings) -> Floats:
     """The vectors of the kind that the options ask for, in float32: (utterances, size).
 
-    `stats` must come from the model's aligner, with the second order if the kind reads it. The
-    vectors are in the main memory, wherever the model is.
+    `stats` must come from the model's aligner, with the second order if the kind reads it.
     """
     return KINDS[kind_name(type(model), options)].vectors(model, stats, options)
 

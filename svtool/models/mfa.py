@@ -6,19 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from svtool.arrays import Floats, Ints, divide_up, slices
-from svtool.compute.devices import identity_like, is_on_gpu
 from svtool.compute.kernels import kernel
 from svtool.compute.sums import Sums
 from svtool.compute.threads import thread_map
 from svtool.models.alignment import FRAMES_PER_TASK, Aligner, FrameBlock, align
-from svtool.models.gmm import LEAST_COUNT, LEAST_VARIANCE, Gmm
-from svtool.models.powers import expand
+from svtool.models.gmm import LEAST_COUNT, LEAST_VARIANCE, Gmm, expand
 
 NOISE_FLOOR = 1e-4  # of Σ, as a fraction of the components' mean variance
 WEAKEST_START = 100  # a factor starts with at least the noise's variance divided by this
 ROW_MULTIPLE = 16  # rows of scatter are padded to a multiple of this, to fill vector instructions
 FRAMES_PER_PRODUCT = 128  # in `log_joint`, whose product has rank × components columns
-ELEMENTS_PER_GPU_PRODUCT = 1 << 26
 
 
 @kernel
@@ -173,7 +170,7 @@ class Mfa:
     def _precisions(self) -> Floats:
         """The posterior precision of z, I + Wᵀ Σ⁻¹ W: (components, rank, rank)."""
         gram = self.loadings.mT @ (self.loadings / self.noise[:, None])
-        return identity_like(gram, gram.shape[1]) + gram
+        return np.eye(gram.shape[1]) + gram
 
     @cached_property
     def projections(self) -> Floats:
@@ -197,7 +194,7 @@ class Mfa:
         slopes = np.linalg.solve(roots, self.loadings.mT / self.noise) / np.sqrt(2)
         intercepts = -slopes @ (self.means - diagonal.centre)[..., None]
         affine = np.concatenate([slopes, intercepts], axis=2).T  # (dimension + 1, rank, components)
-        return diagonal, affine.reshape(len(affine), -1).astype(np.float32, order="C")
+        return diagonal, np.ascontiguousarray(affine.reshape(len(affine), -1), np.float32)
 
     def log_joint(self, frames: Floats) -> Floats:
         """log w_m p(x | m) of each frame x and component m, in float32: (frames, components)."""
@@ -206,16 +203,9 @@ class Mfa:
         scores = diagonal.log_joint(frames)
         augmented = expand(frames, diagonal.centre)[:, : dimension + 1]
         augmented[:, -1] = 1  # [x - centre, 1]
-        on_gpu = is_on_gpu(frames)
-        step = (
-            divide_up(ELEMENTS_PER_GPU_PRODUCT, affine.shape[1]) if on_gpu else FRAMES_PER_PRODUCT
-        )
-        for rows in slices(len(frames), step):
+        for rows in slices(len(frames), FRAMES_PER_PRODUCT):
             latent = (augmented[rows] @ affine).reshape(-1, rank, components)
-            if on_gpu:
-                scores[rows] += (latent * latent).sum(axis=1)
-            else:
-                _add_squared_lengths(latent, scores[rows])
+            _add_squared_lengths(latent, scores[rows])
         return scores
 
     def accumulate(self, block: FrameBlock, into: Sums) -> None:

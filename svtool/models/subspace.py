@@ -3,14 +3,13 @@
 I-vectors, e-vectors and JFA's voices and channels are all this model (Jiang and Leung, eqs. 27-30).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from svtool.arrays import Floats, Ints, divide_up, slices
-from svtool.compute.devices import is_on_gpu
+from svtool.arrays import Floats, slices
 from svtool.compute.products import add_product, product
 from svtool.compute.sums import Sums
 from svtool.compute.threads import thread_each
@@ -19,11 +18,10 @@ from svtool.models.gmm import LEAST_COUNT
 from svtool.models.statistics import Statistics
 
 VARIANCE_FLOOR = 0.01  # of Ψ, as a fraction of its value before the update
-GRAMS_PER_TASK = 4
+GRAMS_PER_TASK = 16
 REFITS_PER_TASK = 8
 MOST_SOLVES_PER_TASK = 64
 SOLVE_COST_PER_TASK = 2 * 10**8  # one utterance's solve costs rank³
-ELEMENTS_PER_GPU_BATCH = 1 << 26  # of whole matrices, of which a solve holds about five copies
 
 
 @dataclass(frozen=True)
@@ -47,14 +45,6 @@ class Subspace:
         """The dimension of z."""
         return self.loadings.shape[2]
 
-    def _in_parts(self, work: Callable[[slice], None], count: int, per_task: int) -> None:
-        """Works through `count` matrices: `per_task` at a time on the threads, or many on a GPU."""
-        if is_on_gpu(self.loadings):
-            for part in slices(count, divide_up(ELEMENTS_PER_GPU_BATCH, self.rank**2)):
-                work(part)
-        else:
-            thread_each(work, slices(count, per_task))
-
     @cached_property
     def _weighted_loadings(self) -> Floats:
         """Ψ⁻¹ V: (components × dimension, rank)."""
@@ -64,13 +54,16 @@ class Subspace:
     @cached_property
     def _grams(self) -> Floats:
         """Each component's V_mᵀ Ψ_m⁻¹ V_m, packed, so that all precisions are one product."""
+        triangle = packed.triangle(self.rank)
         weighted = self._weighted_loadings.reshape(self.loadings.shape)
-        grams = np.empty((len(weighted), packed.length(self.rank)), np.float32, like=weighted)
+        grams = np.empty((len(weighted), len(triangle)), np.float32)
 
         def fill(components: slice) -> None:
-            grams[components] = packed.pack(self.loadings[components].mT @ weighted[components])
+            for m in range(components.start, components.stop):
+                gram = self.loadings[m].T @ weighted[m]
+                gram.take(triangle, out=grams[m], mode="clip")  # the default mode buffers `out`
 
-        self._in_parts(fill, len(grams), GRAMS_PER_TASK)
+        thread_each(fill, slices(len(grams), GRAMS_PER_TASK))
         return grams
 
     def _posterior(self, stats: Statistics, moments: bool) -> tuple[Floats, Floats, float]:
@@ -84,7 +77,7 @@ class Subspace:
         flat_sums = stats.centred_sums.reshape(len(stats), -1)
         projections = product(flat_sums, self._weighted_loadings)  # Vᵀ Ψ⁻¹ F
         factors = projections.copy()
-        log_determinants = np.empty(len(stats), like=factors)
+        log_determinants = np.empty(len(stats))
 
         def solve(rows: slice) -> None:
             log_determinants[rows] = packed.solve(
@@ -92,7 +85,7 @@ class Subspace:
             )
 
         solves_per_task = max(1, min(MOST_SOLVES_PER_TASK, SOLVE_COST_PER_TASK // self.rank**3))
-        self._in_parts(solve, len(stats), solves_per_task)
+        thread_each(solve, slices(len(stats), solves_per_task))
         fit = np.einsum("uh,uh->", factors, projections, dtype=np.float64)
         gain = (fit - log_determinants.sum()) / 2
         return factors, matrices, gain
@@ -116,10 +109,10 @@ class Subspace:
         """
         factors, moments, gain = self._posterior(block, moments=True)
         components, dimension = self.variances.shape
-        counts_and_one = np.column_stack([block.counts, np.ones_like(block.counts[:, 0])])
-        moment_sums = into.array("moments", (components + 1, moments.shape[1]), like=moments)
+        counts_and_one = np.column_stack([block.counts, np.ones(len(block), np.float32)])
+        moment_sums = into.array("moments", (components + 1, moments.shape[1]))
         add_product(moment_sums, counts_and_one, moments)
-        cross_sums = into.array("cross", (components * dimension, self.rank), like=factors)
+        cross_sums = into.array("cross", (components * dimension, self.rank))
         add_product(cross_sums, block.centred_sums.reshape(len(block), -1), factors)
         into.add(counts=block.counts.sum(0, dtype=np.float64), gain=gain, utterances=len(block))
 
@@ -156,27 +149,25 @@ class Subspace:
         plain_moments = sums["moments"][-1]
         rescaling = None
         if min_divergence:
-            mean_moment = packed.unpack(plain_moments / float(sums["utterances"]), self.rank)
+            mean_moment = packed.unpack(plain_moments / sums["utterances"], self.rank)
             rescaling = np.linalg.cholesky(mean_moment).astype(np.float32)
 
-        def refit_components(chosen: Ints) -> None:
-            sides = cross[chosen]
-            solutions = sides.astype(np.float32)
-            packed.solve(component_moments[chosen].astype(np.float32), solutions, ridge=0)
-            loadings[chosen] = solutions
+        def refit_component(m: int) -> None:
+            loadings[m] = cross[m]  # the right-hand sides, which the solution replaces
+            moments = component_moments[m].astype(np.float32)
+            packed.solve(moments[None], loadings[m][None], ridge=0)
             if "squares" in sums:
-                residuals = sums["squares"][chosen] - (solutions * sides).sum(axis=2)
-                floor = VARIANCE_FLOOR * variances[chosen]
-                variances[chosen] = np.maximum(residuals / counts[chosen][:, None], floor)
+                residual = sums["squares"][m] - np.vecdot(loadings[m], cross[m])
+                variances[m] = np.maximum(residual / counts[m], VARIANCE_FLOOR * variances[m])
 
         def update_components(components: slice) -> None:
-            visited = components.start + np.flatnonzero(counts[components] > LEAST_COUNT)
-            if refit and len(visited):
-                refit_components(visited)
-            if rescaling is not None:
-                loadings[components] = loadings[components] @ rescaling
+            for m in range(components.start, components.stop):
+                if refit and counts[m] > LEAST_COUNT:
+                    refit_component(m)
+                if rescaling is not None:
+                    loadings[m] = loadings[m] @ rescaling
 
-        self._in_parts(update_components, len(loadings), REFITS_PER_TASK)
+        thread_each(update_components, slices(len(loadings), REFITS_PER_TASK))
         return Subspace(loadings, variances)
 
 

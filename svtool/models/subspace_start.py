@@ -38,7 +38,7 @@ class _PowerStep:
     def accumulate(self, block: Statistics, into: Sums) -> None:
         scaled = block.centred_sums / np.sqrt(block.counts + PRIOR_COUNT)[..., None]
         scaled = scaled.reshape(len(block), -1)
-        image = into.array("image", self.directions.shape, like=self.directions)
+        image = into.array("image", self.directions.shape)
         add_product(image, scaled, product(scaled, self.directions))
         into.add(counts=block.counts.sum(0, dtype=np.float64), utterances=len(block))
 
@@ -68,25 +68,24 @@ def svd_start(
     """A start from a randomised SVD of the statistics, whose leading directions become V.
 
     Args:
-        variances: The UBM's, which become Ψ: (components, dimension). It runs on their device.
+        variances: The UBM's, which become Ψ: (components, dimension).
         rank: The number of directions.
         rng: Draws the first directions.
         reduce: Makes one pass of an accumulator over the statistics, and returns its sums.
     """
     deviations = np.sqrt(variances).reshape(-1, 1).astype(np.float32)
-    noise = np.asarray(_random_directions(len(deviations), rank, rng), like=variances)
+    noise = _random_directions(len(deviations), rank, rng)
     directions = noise
     for _ in range(PASSES):
         sums = reduce(_PowerStep(directions / deviations))
-        utterances = float(sums["utterances"])
-        image = (sums["image"] / utterances).astype(np.float32) / deviations
+        image = (sums["image"] / sums["utterances"]).astype(np.float32) / deviations
         # With fewer utterances than the rank, a little noise fills the empty directions.
-        mean_length = float(np.linalg.norm(image, axis=0).mean())
+        mean_length = np.linalg.norm(image, axis=0).mean()
         image += noise * np.float32(NOISE_LENGTH * mean_length + LEAST_NOISE_LENGTH)
         directions, direction_variances = _leading_directions(image)
 
     # Undo the scalings by the deviations and, for a typical utterance, by the counts.
     loadings = directions * deviations * np.sqrt(direction_variances)
     loadings = loadings.reshape(*variances.shape, rank)
-    count_scales = np.sqrt(sums["counts"] / utterances + PRIOR_COUNT)
+    count_scales = np.sqrt(sums["counts"] / sums["utterances"] + PRIOR_COUNT)
     return Subspace((loadings / count_scales[:, None, None]).astype(np.float32), variances)

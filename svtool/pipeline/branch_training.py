@@ -32,7 +32,7 @@ from svtool.pipeline.extraction import (
     table_of,
 )
 from svtool.pipeline.members import MemberTraining, NetworkMember
-from svtool.pipeline.options import DeviceTraining, SystemTraining
+from svtool.pipeline.options import SystemTraining, Training
 from svtool.pipeline.training_data import TrainingData, in_pieces
 from svtool.pipeline.workspace import Workspace, is_kept
 from svtool.system import holdout
@@ -146,7 +146,7 @@ class BranchTrainer:
 
     def _given_members(self, extractors: Sequence[ModelFile[Embedder]]) -> list[MemberTraining]:
         names = [name for each in self.data.utterances for name in (each.speaker, each.id)]
-        run = self.options.part(DeviceTraining, subset=None)
+        run = self.options.part(Training, subset=None)
         return [
             member_training.given_member(
                 file,
@@ -161,7 +161,7 @@ class BranchTrainer:
     def _planned_members(self) -> list[MemberTraining]:
         plans = self.band.members
         folders = [self.workspace.folder / f"member-{index}" for index in range(len(plans))]
-        run = self.options.part(DeviceTraining, subset=None)
+        run = self.options.part(Training, subset=None)
         if not all(map(is_kept, map(member_training.aligner_path, plans, folders))):
             log.info("  Training a UBM for each member: %s", ", ".join(plan.name for plan in plans))
             self._write_sample_of_features()

@@ -13,12 +13,11 @@ from svtool.arrays import Ints
 from svtool.corpus.data import Utterance
 from svtool.corpus.signal import Signal
 from svtool.embedders.embedder import Embedder
-from svtool.embedders.gmm import embedder_on
 from svtool.errors import SvtoolError, UnusableAudio, examples
 from svtool.paths import PathLike
 from svtool.pipeline.audio_reader import AudioReader, in_batches
 from svtool.pipeline.extraction import Analysed, feature_analyser, features_of, table_of
-from svtool.pipeline.options import AudioExtracting, AudioReading
+from svtool.pipeline.options import AudioReading, ShardedAudioReading
 from svtool.pipeline.recordings import chosen_utterances, recording_hasher, shard_of_utterances
 from svtool.system.embeddings import Embeddings
 from svtool.system.listener import Heard, lack_of_speech, spans_of, speech_of
@@ -139,11 +138,11 @@ def embed_utterances(
 
 
 def write_system_vectors(
-    system: PathLike, data: PathLike, output: PathLike, options: AudioExtracting
+    system: PathLike, data: PathLike, output: PathLike, options: ShardedAudioReading
 ) -> None:
     """Writes a system's embedding of each utterance: its members' vectors, and its quality."""
     system_file = load_model(system, SYSTEM)
-    model = system_file.model.embedding_on(options.device)
+    model = system_file.model
     everyone = chosen_utterances(data, options, output)
     header = system_file.header.derive("vectors", options.record())
     utterances, header = shard_of_utterances(everyone, header, options)
@@ -169,14 +168,14 @@ def write_embedder_vectors(
     embedder_file: ModelFile[Embedder],
     data: PathLike,
     output: PathLike,
-    options: AudioExtracting,
+    options: ShardedAudioReading,
     only_speech: bool = False,
 ) -> None:
     """Writes each utterance's vector from an embedder.
 
     With `only_speech`, a system's detector first cuts each recording.
     """
-    embedder = embedder_on(options.device, embedder_file.model)
+    embedder = embedder_file.model
     everyone = chosen_utterances(data, options, output)
     header = embedder_file.header.derive("vectors", options.record())
     utterances, header = shard_of_utterances(everyone, header, options)

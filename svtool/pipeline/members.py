@@ -7,7 +7,6 @@ pass over the audio: statistics if its extractor is still to be trained, and els
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from itertools import compress
 from pathlib import Path
 from typing import Protocol
@@ -26,13 +25,11 @@ from svtool.arrays import Flags, Floats, Ints, slices
 from svtool.backend.options import TransformSettings
 from svtool.backend.scatter import LabelledVectors
 from svtool.backend.transforms import apply_chain, train_chain
-from svtool.compute.devices import to_device
 from svtool.compute.memory import require_memory
-from svtool.compute.options import CPU
 from svtool.corpus import lists
 from svtool.embedders.embedder import Embedder
 from svtool.embedders.files import open_embedder
-from svtool.embedders.gmm import GmmEmbedder, embedder_on
+from svtool.embedders.gmm import GmmEmbedder
 from svtool.embedders.network import NetworkEmbedder
 from svtool.embedders.options import VectorSettings
 from svtool.frontend.options import FrontendOptions
@@ -43,7 +40,7 @@ from svtool.models.options import MfaSettings, TvmSettings
 from svtool.models.tvm import Tvm
 from svtool.output import INTERNAL, write_text
 from svtool.pipeline.mfa_training import write_mfa
-from svtool.pipeline.options import DeviceTraining, Extracting
+from svtool.pipeline.options import Sharded, Training
 from svtool.pipeline.tvm_training import write_tvm
 from svtool.pipeline.ubm_training import write_ubm
 from svtool.pipeline.vectors import write_vectors
@@ -84,11 +81,6 @@ class FixedMember:
     """A member whose embedder is ready: the user's own, or one of a UBM or an MFA."""
 
     embedder: Embedder
-    device: str
-
-    @cached_property
-    def _on_device(self) -> Embedder:
-        return embedder_on(self.device, self.embedder)
 
     @property
     def frontend(self) -> FrontendOptions:
@@ -105,7 +97,7 @@ class FixedMember:
         features: Sequence[Floats],
         are_common: Flags,
     ) -> None:
-        writer.append(table, vectors=self._on_device.embed(features, table.durations))
+        writer.append(table, vectors=self.embedder.embed(features, table.durations))
 
     def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
         return self.embedder, summary
@@ -145,7 +137,7 @@ class TvmMember:
     vectors: VectorSettings
     ubm: ModelFile[Gmm]
     folder: Path
-    run: DeviceTraining
+    run: Training
     final: Path | None = None
 
     @property
@@ -161,8 +153,8 @@ class TvmMember:
     ) -> None:
         kind = KINDS[kind_name(Tvm, self.vectors)]
         second_order = self.settings.update_variances or kind.second_order
-        ubm = to_device(self.ubm.model, self.run.device)
-        stats = collect_statistics(ubm, features, table.durations, self.vectors.prune, second_order)
+        prune = self.vectors.prune
+        stats = collect_statistics(self.ubm.model, features, table.durations, prune, second_order)
         append_statistics(writer, table, stats)
 
     def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
@@ -177,14 +169,10 @@ class TvmMember:
                 lists.format_rows(open_archive(summary).utterances.ids[rows, None]),
             )
             write_tvm(
-                self.ubm.path,
-                summary,
-                tvm,
-                self.settings,
-                self.run.part(DeviceTraining, subset=subset),
+                self.ubm.path, summary, tvm, self.settings, self.run.part(Training, subset=subset)
             )
         vectors = summary.with_suffix(".vectors.h5")
-        write_vectors(tvm, summary, vectors, self.vectors, self.run.part(Extracting))
+        write_vectors(tvm, summary, vectors, self.vectors, self.run.part(Sharded))
         return open_embedder(tvm, self.vectors).model, vectors
 
 
@@ -193,21 +181,21 @@ def aligner_path(plan: MemberPlan, folder: Path) -> Path:
     return folder / ("mfa.h5" if isinstance(plan.model, MfaSettings) else "ubm.h5")
 
 
-def train_aligner(plan: MemberPlan, feats: Path, folder: Path, run: DeviceTraining) -> None:
+def train_aligner(plan: MemberPlan, feats: Path, folder: Path, run: Training) -> None:
     """Trains a planned member's UBM, and its MFA if it has one. Neither uses labels."""
     write_ubm(feats, folder / "ubm.h5", plan.ubm, run)
     if isinstance(plan.model, MfaSettings):
         write_mfa(folder / "ubm.h5", feats, folder / "mfa.h5", plan.model, run)
 
 
-def planned_member(plan: MemberPlan, folder: Path, run: DeviceTraining) -> MemberTraining:
+def planned_member(plan: MemberPlan, folder: Path, run: Training) -> MemberTraining:
     """The member, once `train_aligner` has filled its folder."""
     aligner = aligner_path(plan, folder)
     if isinstance(plan.model, TvmSettings):
         return TvmMember(
             plan.frontend, plan.model, plan.vectors, load_model(aligner, UBM), folder, run
         )
-    return FixedMember(open_embedder(aligner, plan.vectors).model, run.device)
+    return FixedMember(open_embedder(aligner, plan.vectors).model)
 
 
 def given_member(
@@ -215,7 +203,7 @@ def given_member(
     vectors: VectorSettings,
     names: Iterable[str],
     folder: Path,
-    run: DeviceTraining,
+    run: Training,
 ) -> MemberTraining:
     """A member round the user's own extractor.
 
@@ -224,9 +212,9 @@ def given_member(
     """
     path, embedder, header = file.path, file.model, file.header
     if isinstance(embedder, NetworkEmbedder):
-        return NetworkMember(embedder, CPU)
+        return NetworkMember(embedder)
     if header.kind != "tvm" or not may_have_heard(header, names):
-        return FixedMember(embedder, run.device)
+        return FixedMember(embedder)
     log.info("%s may have heard these speakers, so TVMs like it are trained to calibrate it", path)
     tvm = load_model(path, TVM)
     save_model(folder / "ubm.h5", tvm.model.ubm, tvm.header)

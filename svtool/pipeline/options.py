@@ -53,11 +53,6 @@ class DeviceTraining(DeviceOptions, Training):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Extracting(DeviceOptions, Sharded):
-    """Of the commands that apply a model to each utterance."""
-
-
-@dataclass(frozen=True, kw_only=True)
 class AudioReading(AudioOptions, Reading):
     """Of the commands that decode a data directory's audio."""
 
@@ -78,11 +73,6 @@ class ShardedAudioReading(AudioReading, Sharded):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AudioExtracting(ShardedAudioReading, Extracting):
-    """Of the commands that apply a model to each utterance of a data directory."""
-
-
-@dataclass(frozen=True, kw_only=True)
 class Augmenting(Seeded):
     """Of the commands that make perturbed copies."""
 
@@ -93,7 +83,7 @@ class Augmenting(Seeded):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SystemTraining(Augmenting, AudioReading, DeviceTraining):
+class SystemTraining(Augmenting, AudioReading, Training):
     """How `train` reads, perturbs and computes, whatever its plan."""
 
 

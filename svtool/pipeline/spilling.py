@@ -13,7 +13,6 @@ from svtool.archives.reader import Archive, join_parts
 from svtool.archives.statistics import append_statistics, read_statistics, total_squares
 from svtool.archives.writer import writing_archive
 from svtool.arrays import groups_of, weighted_slices
-from svtool.compute.devices import to_host
 from svtool.compute.runner import Block
 from svtool.compute.sums import Sums
 from svtool.compute.threads import write_behind
@@ -100,8 +99,7 @@ def speaker_statistics(reader: StatisticsReader, work: Workspace) -> Archive:
 def em_blocks(archive: Archive, work: Workspace, working_bytes: int) -> list[Block]:
     """Stored statistics as blocks for an E-step that needs `working_bytes` for each utterance."""
     block_bytes = min(work.budget / EM_BLOCKS_IN_MEMORY, MOST_PER_BLOCK * working_bytes)
-    blocks = archive.blocks(block_bytes, working_bytes)
-    return [partial(read_statistics, block, device=work.device) for block in blocks]
+    return [partial(read_statistics, block) for block in archive.blocks(block_bytes, working_bytes)]
 
 
 def _write_part(producer: BlockProducer, path: Path) -> Sums:
@@ -112,7 +110,7 @@ def _write_part(producer: BlockProducer, path: Path) -> Sums:
         def write(block: StatisticsBlock) -> None:
             utterances, stats = block
             if stats.centred_squares is not None:
-                totals.add(squares=to_host(stats.centred_squares.sum(axis=0)))
+                totals.add(squares=stats.centred_squares.sum(axis=0))
             append_statistics(writer, utterances, replace(stats, centred_squares=None))
 
         write_behind(write, producer())

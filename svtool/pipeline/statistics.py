@@ -13,7 +13,7 @@ from svtool.archives.statistics import read_statistics
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import bytes_per_row
 from svtool.arrays import Floats
-from svtool.compute.devices import device_of, to_device
+from svtool.compute.devices import to_device
 from svtool.compute.options import CPU
 from svtool.compute.progress import progress
 from svtool.compute.threads import read_ahead
@@ -120,7 +120,7 @@ class StatisticsReader:
     def _load(self, block: Archive) -> Statistics | list[Floats]:
         """What the archive stores: the statistics, or each utterance's frames."""
         if block.header.kind == "stats":
-            return read_statistics(block, self.second_order, device_of(self.aligner.means))
+            return read_statistics(block, self.second_order)
         return block.frames()
 
     def _statistics(self, block: Archive, loaded: Statistics | list[Floats]) -> Statistics:

@@ -2,7 +2,6 @@
 
 from svtool.archives.reader import Archive
 from svtool.arrays import keyed_random
-from svtool.compute.devices import to_device
 from svtool.compute.em import Iteration, run_em
 from svtool.compute.memory import require_memory
 from svtool.errors import SvtoolError
@@ -37,7 +36,7 @@ def start_by_svd(ubm: Gmm, rank: int, seed: int, archive: Archive, work: Workspa
     stride = max(1, len(archive) // wanted_utterances)
     blocks = em_blocks(archive[::stride], work, working_bytes(ubm.means.shape, rank))
     return svd_start(
-        to_device(ubm.variances, work.device),
+        ubm.variances,
         rank,
         keyed_random(seed, "subspace"),
         lambda accumulator: work.runner.reduce(accumulator, blocks, "SVD start"),

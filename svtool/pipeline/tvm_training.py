@@ -14,7 +14,7 @@ from svtool.models.subspace import Subspace, working_bytes
 from svtool.models.subspace_start import identity_start
 from svtool.models.tvm import Tvm
 from svtool.paths import PathLike
-from svtool.pipeline.options import DeviceTraining
+from svtool.pipeline.options import Training
 from svtool.pipeline.spilling import em_blocks, speaker_statistics, store_statistics
 from svtool.pipeline.statistics import StatisticsReader
 from svtool.pipeline.subspaces import require_feasible, start_by_svd
@@ -28,7 +28,7 @@ def write_tvm(
     feats: PathLike,
     output: PathLike,
     settings: TvmSettings,
-    run: DeviceTraining,
+    run: Training,
     init: PathLike | None = None,
 ) -> None:
     """Trains an i-vector extractor, and saves it together with its UBM.
@@ -38,12 +38,12 @@ def write_tvm(
         feats: An archive of features, or of their statistics under that UBM.
         output: The model file to write.
         settings: The rank, and how the model is trained.
-        run: The subset, seed, threads, memory, and device or cluster.
+        run: The subset, seed, threads, memory and cluster.
         init: A TVM's file to go on from, in place of `settings.start`.
     """
     ubm_file = load_model(ubm, UBM)
     require_feasible(ubm_file.model.means.shape, settings.rank, "--rank")
-    reader = StatisticsReader.open(ubm_file, feats, run.subset, settings.prune, run.device)
+    reader = StatisticsReader.open(ubm_file, feats, run.subset, settings.prune)
     init_file = _load_init(init, ubm_file, settings.rank) if init else None
     start_fingerprint = (init_file or ubm_file).header.fingerprint
 
@@ -97,4 +97,4 @@ def _train_subspace(
             return identity_start(ubm.means.shape, settings.rank)
         return start_by_svd(ubm, settings.rank, seed, training_stats, work)
 
-    return run_em("TVM", start, iterations, work.runner, work, total_squares, work.device)
+    return run_em("TVM", start, iterations, work.runner, work, total_squares)

@@ -1,7 +1,7 @@
 """Several embedders with their scorers, whose scores are added."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,6 @@ from svtool.backend.scorer import PreparedSide
 from svtool.backend.transforms import Chain, apply_chain
 from svtool.backend.vector_scorers import VectorScorer
 from svtool.embedders.embedder import Embedder
-from svtool.embedders.gmm import embedder_on
 from svtool.system.analysis import Analysis, Frontends
 
 
@@ -81,14 +80,6 @@ class Fusion:
     @property
     def dimension(self) -> int:
         return sum(member.dimension for member in self.members)
-
-    def embedding_on(self, device: str) -> "Fusion":
-        """The fusion with its embedders on a device. The scorers stay on the processor."""
-        members = [
-            replace(member, embedder=embedder_on(device, member.embedder))
-            for member in self.members
-        ]
-        return replace(self, members=tuple(members))
 
     def embed(self, recordings: Sequence[Analysis]) -> Floats:
         """The members' vectors end to end, from what `frontends` made of some recordings."""

@@ -111,15 +111,6 @@ class System:
         branches = {band: freed(branch) for band, branch in self.branches.items()}
         return self.with_branches(branches).with_cases([freed(case) for case in self.cases])
 
-    def embedding_on(self, device: str) -> "System":
-        """The system with its embedders on a device."""
-        return self.with_branches(
-            {
-                band: replace(branch, fusion=branch.fusion.embedding_on(device))
-                for band, branch in self.branches.items()
-            }
-        )
-
     def embed(self, recordings: Sequence[Heard]) -> Embeddings:
         """Embeds what `listener` made of some recordings."""
         analyses = {

@@ -8,7 +8,7 @@ from svtool.archives.hdf5 import read_header
 from svtool.archives.reader import open_archive
 from svtool.archives.statistics import read_statistics
 from svtool.models.options import TvmSettings
-from svtool.pipeline.options import DeviceTraining
+from svtool.pipeline.options import Training
 from svtool.pipeline.tvm_training import write_tvm
 from svtool.pipeline.workspace import workspace
 from tests import draws, formulas
@@ -68,7 +68,7 @@ def test_going_on_from_a_model_equals_training_longer(trained, tmp_path, command
 def test_settings_apart_from_the_run_give_the_commands_model_and_are_recorded(trained, tmp_path):
     inputs = trained / "ubm.h5", trained / "train.stats.h5"
     svtool("train-tvm", *inputs, tmp_path / "command.h5", "--rank", 4, "--seed", 7)
-    write_tvm(*inputs, tmp_path / "function.h5", TvmSettings(rank=4), DeviceTraining(seed=7))
+    write_tvm(*inputs, tmp_path / "function.h5", TvmSettings(rank=4), Training(seed=7))
     header = read_header(tmp_path / "function.h5")
     assert header.fingerprint == read_header(tmp_path / "command.h5").fingerprint
     assert (header.options["rank"], header.options["seed"]) == (4, 7)
@@ -78,7 +78,7 @@ def test_checkpoints_serve_only_the_same_settings_seed_and_utterances(trained, t
     archive = open_archive(trained / "train.h5")
 
     def folder(rank=4, seed=0, rows=slice(0, 10), memory="1G"):
-        run = DeviceTraining(seed=seed, memory=memory)
+        run = Training(seed=seed, memory=memory)
         settings = TvmSettings(rank=rank)
         with workspace(tmp_path / "tvm.h5", run, [archive[rows]], settings=settings) as work:
             return work.folder

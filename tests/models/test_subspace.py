@@ -37,7 +37,7 @@ def test_packed_solving_equals_the_inverse(size):
     rng = np.random.default_rng(size)
     root = rng.normal(size=(size, size))
     side = rng.normal(size=size)
-    matrices = packed.pack(root @ root.T)[None].astype("f4")
+    matrices = (root @ root.T).take(packed.triangle(size))[None].astype("f4")
     sides = side[None, None].astype("f4")
     full = root @ root.T + np.eye(size)
     assert packed.solve(matrices, sides, 1, moments=True) == pytest.approx(
