@@ -118,7 +118,9 @@ class Archive:
     def vectors(self) -> Floats:
         """The vectors: (utterances, dimension). Any that are not finite are refused."""
         (vectors,) = self.read("vectors")
-        finite = np.isfinite(vectors).all(axis=1)
+        finite = np.isfinite(vectors.min(axis=1)) & np.isfinite(
+            vectors.max(axis=1)
+        )  # copies nothing
         if not finite.all():
             bad_ids = examples(self.utterances.ids[~finite])
             raise SvtoolError(f"{self.path} has vectors that are not finite: {bad_ids}.")

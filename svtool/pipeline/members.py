@@ -40,7 +40,7 @@ from svtool.models.options import MfaSettings, TvmSettings
 from svtool.models.tvm import Tvm
 from svtool.output import INTERNAL, write_text
 from svtool.pipeline.mfa_training import write_mfa
-from svtool.pipeline.options import Sharded, Training
+from svtool.pipeline.options import DeviceTraining, Sharded, Training
 from svtool.pipeline.tvm_training import write_tvm
 from svtool.pipeline.ubm_training import write_ubm
 from svtool.pipeline.vectors import write_vectors
@@ -183,7 +183,7 @@ def aligner_path(plan: MemberPlan, folder: Path) -> Path:
 
 def train_aligner(plan: MemberPlan, feats: Path, folder: Path, run: Training) -> None:
     """Trains a planned member's UBM, and its MFA if it has one. Neither uses labels."""
-    write_ubm(feats, folder / "ubm.h5", plan.ubm, run)
+    write_ubm(feats, folder / "ubm.h5", plan.ubm, run.part(DeviceTraining))
     if isinstance(plan.model, MfaSettings):
         write_mfa(folder / "ubm.h5", feats, folder / "mfa.h5", plan.model, run)
 
