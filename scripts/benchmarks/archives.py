@@ -26,19 +26,19 @@ RECORDINGS_PER_SPEAKER = 10
 
 
 def _made_up(real: Embeddings, labels: np.ndarray, speakers: int) -> Embeddings:
-    """`VECTORS` recordings that vary within speakers as the real ones do, each speaker's together.
+    """`VECTORS` recordings, each speaker's together.
 
-    A few dozen real speakers span too little for thousands, so a new speaker is the mean of one with
-    the signs of its dimensions drawn anew.
+    A new speaker's are some of a real speaker's, mirrored in a random half of the dimensions.
     """
-    rng = np.random.default_rng(0)
+    rng, each = np.random.default_rng(0), VECTORS // speakers
+    real_speakers = [rows for rows in groups_of(labels) if len(rows) >= each]
+    drawn = rng.integers(len(real_speakers), size=speakers)
+    made_up = real[
+        np.concatenate([rng.permutation(real_speakers[index])[:each] for index in drawn])
+    ]
     centre = real.vectors.mean(axis=0)
-    means = np.array([real.vectors[rows].mean(axis=0) for rows in groups_of(labels)])
-    signs = rng.choice(np.array([-1, 1], np.int8), (speakers, len(centre)))
-    voices = centre + (means - centre)[rng.integers(len(means), size=speakers)] * signs
-    rows = rng.integers(len(real), size=VECTORS)
-    made_up = real[rows]
-    made_up.vectors[:] += voices.repeat(VECTORS // speakers, axis=0) - means[labels[rows]]
+    signs = rng.choice(np.array([-1, 1], np.int8), (speakers, len(centre))).repeat(each, axis=0)
+    made_up.vectors[:] = centre + (made_up.vectors - centre) * signs
     return made_up
 
 

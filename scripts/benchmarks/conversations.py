@@ -11,6 +11,7 @@ import svtool as package
 from benchmarks.conditions import evaluation_sets, trained_system
 from benchmarks.timing import fresh, print_table, svtool
 from svtool.corpus.data import read_data
+from svtool.corpus.turns import read_rttm
 
 HOUR_SECONDS = 3600
 INTERVIEWER_SECONDS = 10
@@ -90,7 +91,10 @@ def run(speech: Path, arguments: Namespace) -> None:
     soundfile.write(work / "hour.wav", np.resize(samples, HOUR_SECONDS * rate), rate)
     hour = svtool("diarise", system, work / "hour.wav", work / "hour.rttm", "--json")
     found = len(json.loads(hour.output)["speakers"])
+    turns = read_rttm(talks / "reference.rttm")
+    repeated = sorted({turn.recording for turn in turns})[:3]
+    speakers = len({turn.speaker for turn in turns if turn.recording in repeated})
     print_table(
-        ["", "seconds", "peak (MiB)", "speakers found"],
-        [["an hour", hour.seconds, hour.peak_mib, found]],
+        ["", "seconds", "peak (MiB)", "speakers", "found"],
+        [["an hour", hour.seconds, hour.peak_mib, speakers, found]],
     )

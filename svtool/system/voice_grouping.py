@@ -22,19 +22,20 @@ from svtool.system.windows import WINDOW_SECONDS, Windows
 
 # These were chosen on conversations of held-out training speakers.
 ACOUSTIC_SCALE = 1.3  # for a second of speech whose windows vary as much as PLDA's residual
-SPEAKER_COST = 7.5
+SPEAKER_COST = 6.5
 TURN_SECONDS = 3
 ONE_VOICE_LLR = (
     3.5  # above 0, because one voice in one recording is more alike than across sessions
 )
 ONE_VOICE_COSINE = 0.7  # for a network that has no calibration
+BRIEF_TURN_SECONDS = 2  # on average
 LEAST_VOICE_SECONDS = 3  # less is taken for a cough or a shout of another speaker
 
 FIRST_GROUPS = 10  # and one more for every so many seconds of speech, up to a limit
-SECONDS_PER_FURTHER_GROUP = 120
+SECONDS_PER_FURTHER_GROUP = 60
 MOST_FIRST_GROUPS = 40
 LEAST_FIRST_GROUP_SECONDS = 2
-K_MEANS_ITERATIONS = 10
+MOST_LINKED = 2000  # windows
 LEAST_NOISE = 0.1  # a recording may repeat itself exactly
 
 
@@ -44,31 +45,34 @@ class VoiceJudge:
 
     Attributes:
         fusion: Embeds the windows.
-        oneness: Of each pair of some groups of windows: above 0 if they are of one voice.
+        scores: Of each pair of some groups of windows.
+        even_score: At which one voice is as likely as two.
+        sure_score: From which two groups are one voice, however much they hold.
     """
 
     fusion: Fusion
-    oneness: Callable[[Embeddings], Floats]
+    scores: Callable[[Embeddings], Floats]
+    even_score: float
+    sure_score: float
 
     @classmethod
     def of_branch(cls, branch: Branch) -> "VoiceJudge":
-        # A small system seldom gives strong ratios, even to one voice.
-        threshold = min(ONE_VOICE_LLR, branch.calibration.llr_range[1] / 2)
-
-        def oneness(groups: Embeddings) -> Floats:
+        def llrs(groups: Embeddings) -> Floats:
             sides = branch.prepare(groups, enrolling=True), branch.prepare(groups, enrolling=False)
-            return branch.matrix(*sides) - threshold
+            return branch.matrix(*sides)
 
-        return cls(branch.fusion, oneness)
+        # A small system seldom gives strong ratios, even to one voice.
+        sure_llr = min(ONE_VOICE_LLR, branch.calibration.llr_range[1] / 2)
+        return cls(branch.fusion, llrs, even_score=0, sure_score=sure_llr)
 
     @classmethod
     def of_network(cls, network: NetworkEmbedder) -> "VoiceJudge":
-        def oneness(groups: Embeddings) -> Floats:
+        def cosines(groups: Embeddings) -> Floats:
             directions = unit_length(groups.vectors)
-            return directions @ directions.T - ONE_VOICE_COSINE
+            return directions @ directions.T
 
         member = Member(network, (), network.dimension, (Cosine(),))
-        return cls(Fusion((member,), np.ones(1)), oneness)
+        return cls(Fusion((member,), np.ones(1)), cosines, ONE_VOICE_COSINE, ONE_VOICE_COSINE)
 
 
 def _renumbered(labels: Ints) -> Ints:
@@ -82,18 +86,14 @@ def _shares(labels: Ints) -> Floats:
     return np.eye(labels.max() + 1, dtype=np.float32)[labels]
 
 
-def _k_means(directions: Floats, count: int) -> Ints:
-    """Groups of unit vectors. Each starts from the vector least like those of the groups before it."""
-    products = directions @ directions[0]
-    seeds = [0]
-    while len(seeds) < count:
-        seeds.append(int(products.argmin()))
-        products = np.maximum(products, directions @ directions[seeds[-1]])
-    centres = directions[seeds]
-    for _ in range(K_MEANS_ITERATIONS):
-        labels = _renumbered((directions @ centres.T).argmax(axis=1))
-        centres = unit_length(_shares(labels).T @ directions)
-    return labels
+def _first_groups(directions: Floats, count: int) -> Ints:
+    """Ward's clusters of some of the unit vectors, with each of them all given to the nearest."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    some = directions[:: divide_up(len(directions), MOST_LINKED)]
+    labels = fcluster(linkage(some, "ward"), count, "maxclust") - 1
+    centres = unit_length(_shares(labels).T @ some)
+    return _renumbered((directions @ centres.T).argmax(axis=1))
 
 
 def _hmm(space: VoiceSpace, coordinates: Floats, windows: Windows) -> BayesianHmm:
@@ -114,12 +114,20 @@ def _closest_groups(
     counts = np.bincount(labels)
     means = _shares(labels).T @ windows.vectors / counts[:, None]
     seconds = counts * windows.worth
-    oneness = judge.oneness(Embeddings.of(means, seconds, np.full(len(counts), quality)))
-    np.fill_diagonal(oneness, -np.inf)
-    if oneness.max() < 0 and seconds.min() < LEAST_VOICE_SECONDS:
-        return int(seconds.argmin()), int(oneness[seconds.argmin()].argmax()), True
-    first, second = divmod(int(oneness.argmax()), len(counts))
-    return first, second, oneness.max() >= 0
+    scores = judge.scores(Embeddings.of(means, seconds, np.full(len(counts), quality)))
+    np.fill_diagonal(scores, -np.inf)
+
+    # In a long recording, odd sounds and the windows that span two turns add up to groups.
+    turns = np.bincount(labels[np.flatnonzero(np.diff(labels, prepend=-1))])
+    is_brief = counts * windows.shift / turns < BRIEF_TURN_SECONDS
+    has_brief_side = is_brief[:, None] | is_brief
+    margins = scores - np.where(has_brief_side, judge.even_score, judge.sure_score)
+    if margins.max() >= 0:
+        scores[margins < 0] = -np.inf
+    elif seconds.min() < LEAST_VOICE_SECONDS:
+        return int(seconds.argmin()), int(scores[seconds.argmin()].argmax()), True
+    first, second = divmod(int(scores.argmax()), len(counts))
+    return first, second, margins.max() >= 0
 
 
 def group_by_voice(
@@ -149,7 +157,7 @@ def group_by_voice(
         divide_up(seconds, LEAST_FIRST_GROUP_SECONDS),
     )
     count = min(max(count, 2 * (speakers or 0)), len(windows))
-    labels = refined(_k_means(space.directions(windows.vectors), count))
+    labels = refined(_first_groups(space.directions(windows.vectors), count))
     while labels.max() + 1 > (speakers or 1):
         first, second, are_one = _closest_groups(judge, windows, quality, labels)
         if not (are_one or speakers):
