@@ -18,16 +18,16 @@ from svtool.system.branch import Branch
 from svtool.system.embeddings import Embeddings
 from svtool.system.fusion import Fusion, Member
 from svtool.system.voice_space import VoiceSpace
-from svtool.system.windows import WINDOW_SECONDS, Windows
+from svtool.system.windows import WINDOW_SECONDS, GroupEmbedder, Windows
 
 # These were chosen on conversations of held-out training speakers.
 ACOUSTIC_SCALE = 1.3  # for a second of speech whose windows vary as much as PLDA's residual
 SPEAKER_COST = 6.5
 TURN_SECONDS = 3
-ONE_VOICE_LLR = (
-    3.5  # above 0, because one voice in one recording is more alike than across sessions
-)
-ONE_VOICE_COSINE = 0.7  # for a network that has no calibration
+# Above 0, because one voice is more alike within a recording than across sessions.
+ONE_VOICE_LLR = 2.5
+ONE_VOICE_COSINE = 0.55  # for a network that has no calibration
+AMPLE_SECONDS = 12  # of a group, from which it is held to that ratio
 BRIEF_TURN_SECONDS = 2  # on average
 LEAST_VOICE_SECONDS = 3  # less is taken for a cough or a shout of another speaker
 
@@ -61,9 +61,7 @@ class VoiceJudge:
             sides = branch.prepare(groups, enrolling=True), branch.prepare(groups, enrolling=False)
             return branch.matrix(*sides)
 
-        # A small system seldom gives strong ratios, even to one voice.
-        sure_llr = min(ONE_VOICE_LLR, branch.calibration.llr_range[1] / 2)
-        return cls(branch.fusion, llrs, even_score=0, sure_score=sure_llr)
+        return cls(branch.fusion, llrs, even_score=0, sure_score=ONE_VOICE_LLR)
 
     @classmethod
     def of_network(cls, network: NetworkEmbedder) -> "VoiceJudge":
@@ -108,20 +106,21 @@ def _hmm(space: VoiceSpace, coordinates: Floats, windows: Windows) -> BayesianHm
 
 
 def _closest_groups(
-    judge: VoiceJudge, windows: Windows, quality: np.void, labels: Ints
+    judge: VoiceJudge, groups: Embeddings, windows: Windows, labels: Ints
 ) -> tuple[int, int, bool]:
     """The two groups to join next, and whether they should be even if the speakers are not counted."""
     counts = np.bincount(labels)
-    means = _shares(labels).T @ windows.vectors / counts[:, None]
     seconds = counts * windows.worth
-    scores = judge.scores(Embeddings.of(means, seconds, np.full(len(counts), quality)))
+    scores = judge.scores(groups)
     np.fill_diagonal(scores, -np.inf)
 
     # In a long recording, odd sounds and the windows that span two turns add up to groups.
     turns = np.bincount(labels[np.flatnonzero(np.diff(labels, prepend=-1))])
     is_brief = counts * windows.shift / turns < BRIEF_TURN_SECONDS
-    has_brief_side = is_brief[:, None] | is_brief
-    margins = scores - np.where(has_brief_side, judge.even_score, judge.sure_score)
+    # Little speech gives weak ratios, so less is asked of it.
+    strictness = np.where(is_brief, 0, np.minimum(groups.speech_seconds / AMPLE_SECONDS, 1))
+    thresholds = judge.even_score + strictness * (judge.sure_score - judge.even_score)
+    margins = scores - np.minimum.outer(thresholds, thresholds)
     if margins.max() >= 0:
         scores[margins < 0] = -np.inf
     elif seconds.min() < LEAST_VOICE_SECONDS:
@@ -158,8 +157,9 @@ def group_by_voice(
     )
     count = min(max(count, 2 * (speakers or 0)), len(windows))
     labels = refined(_first_groups(space.directions(windows.vectors), count))
+    embed_groups = GroupEmbedder(judge.fusion, windows, quality)
     while labels.max() + 1 > (speakers or 1):
-        first, second, are_one = _closest_groups(judge, windows, quality, labels)
+        first, second, are_one = _closest_groups(judge, embed_groups(labels), windows, labels)
         if not (are_one or speakers):
             break
         labels = refined(_renumbered(np.where(labels == first, second, labels)))

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 import numpy as np
 
-from svtool.arrays import Floats, Ints
+from svtool.arrays import Floats, Ints, divide_up, groups_of
 from svtool.compute.threads import thread_map
 from svtool.corpus.signal import Signal
 from svtool.errors import UnusableAudio
 from svtool.system.analysis import Analysis
+from svtool.system.embeddings import Embeddings
 from svtool.system.fusion import Fusion
 
 WINDOW_SECONDS = 1.5
 WINDOWS_PER_BATCH = 128
+MOST_EXCERPTS = 800
+EXCERPTS_PER_GROUP = 16
 
 
 @dataclass(frozen=True)
@@ -25,11 +29,15 @@ class Windows:
         centres: In seconds of the speech, which has no pauses: (windows,).
         vectors: (windows, dimension).
         shift: The seconds from one to the next.
+        excerpts: The samples of some that do not overlap, by their place among the windows.
+        rate: Of those samples.
     """
 
     centres: Floats
     vectors: Floats
     shift: float
+    excerpts: dict[int, Floats]
+    rate: int
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -52,7 +60,7 @@ def _cut(blocks: Iterable[Floats], starts: Ints, length: int) -> Iterator[Floats
 
 
 def embed_windows(fusion: Fusion, speech: Signal, seconds: float, shift: float) -> Windows:
-    """Holds only a batch of windows' samples at a time. One with no voiced frame is left out.
+    """Holds few samples at a time. One with no voiced frame is left out.
 
     Args:
         speech: A recording's speech, end to end.
@@ -70,11 +78,49 @@ def embed_windows(fusion: Fusion, speech: Signal, seconds: float, shift: float) 
     windows = _cut(speech.blocks(), first_samples, round(WINDOW_SECONDS * speech.rate))
     vectors = np.empty((len(starts), fusion.dimension), np.float32)
     is_usable: list[bool] = []
-    filled = 0
+    excerpts, filled = {}, 0
+    excerpt_step = max(int(np.ceil(WINDOW_SECONDS / shift)), divide_up(len(starts), MOST_EXCERPTS))
     while batch := list(islice(windows, WINDOWS_PER_BATCH)):
-        analyses = list(thread_map(analyse, batch))
-        is_usable += [analysis is not None for analysis in analyses]
-        if usable := [analysis for analysis in analyses if analysis]:
+        usable: list[Analysis] = []
+        for samples, analysis in zip(batch, list(thread_map(analyse, batch)), strict=True):
+            is_usable.append(analysis is not None)
+            if analysis:
+                if (filled + len(usable)) % excerpt_step == 0:
+                    excerpts[filled + len(usable)] = samples.copy()
+                usable.append(analysis)
+        if usable:
             vectors[filled : filled + len(usable)] = fusion.embed(usable)
             filled += len(usable)
-    return Windows(starts[is_usable] + WINDOW_SECONDS / 2, vectors[:filled], shift)
+    centres = starts[is_usable] + WINDOW_SECONDS / 2
+    return Windows(centres, vectors[:filled], shift, excerpts, speech.rate)
+
+
+class GroupEmbedder:
+    """Embeds each group of windows from its excerpts, end to end.
+
+    The mean of its windows' vectors would not do: those of short speech have much in common whoever
+    speaks, and the calibration would take that for one voice.
+    """
+
+    def __init__(self, fusion: Fusion, windows: Windows, quality: np.void) -> None:
+        self._fusion = fusion
+        self._windows = windows
+        self._quality = quality
+        # With one order for all groups, a group that changes a little keeps its excerpts.
+        self._places = np.random.default_rng(0).permutation(list(windows.excerpts))
+        self._embed = cache(self._embedded)
+
+    def _embedded(self, places: tuple[int, ...]) -> Embeddings:
+        samples = np.concatenate([self._windows.excerpts[place] for place in places])
+        analysis = self._fusion.frontends.analyse(Signal.of_array(samples, self._windows.rate))
+        seconds = np.array([analysis.speech_seconds])
+        return Embeddings.of(self._fusion.embed([analysis]), seconds, np.array([self._quality]))
+
+    def __call__(self, labels: Ints) -> Embeddings:
+        """A row for each label. A group with no excerpt of its own takes the nearest in time."""
+        chosen = []
+        for rows in groups_of(labels):
+            own = self._places[np.isin(self._places, rows)][:EXCERPTS_PER_GROUP]
+            nearest = self._places[np.abs(self._places - rows[len(rows) // 2]).argmin()]
+            chosen.append(tuple(sorted(own)) or (nearest,))
+        return Embeddings.join(list(thread_map(self._embed, chosen)))

@@ -110,7 +110,7 @@ def test_a_change_of_speaker_moves_to_a_near_pause_and_not_to_a_far_one():
     for pause in (3.3, 9.2):
         samples[int(pause * RATE) : int((pause + 0.1) * RATE)] *= 0.03
     centres = np.arange(0.875, 11.2, 0.25)
-    windows = Windows(centres, np.empty((len(centres), 0)), 0.25)
+    windows = Windows(centres, np.empty((len(centres), 0)), 0.25, {}, RATE)
     labels = ((centres > 3) & (centres < 8)).astype(int)
     changes, speakers = diarising._changes(Signal.of_array(samples, RATE), windows, labels)
     assert changes == pytest.approx([3.35, 8], abs=0.1) and speakers.tolist() == [0, 1, 0]
