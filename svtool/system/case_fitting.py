@@ -77,6 +77,9 @@ def _fitted_case(
     if scale <= 0:
         return None
     validated = cross_validated(trials.llrs, trials.targets, *trials.speakers(labels), seed)
+    # No ratio is reported that lies off the validation's Tippett plot.
+    reached = calibration.llr_range.clip(min(validated.min(), 0), max(validated.max(), 0))
+    calibration = replace(calibration, llr_range=reached)
 
     is_narrow = system.is_narrow(embeddings)
     sides = [np.unique(trials.first), np.unique(trials.second)]
