@@ -45,9 +45,7 @@ def _audio_stream(file: BinaryIO, ignore_length: bool = False) -> Iterator[Any]:
     options = ONLY_THIS_FILE | ({"ignore_length": "1"} if ignore_length else {})
     file.seek(0)
     try:
-        with av.open(
-            _Nameless(file), "r", container_options=options, metadata_errors="ignore"
-        ) as opened:
+        with av.open(_Nameless(file), "r", container_options=options) as opened:
             if not opened.streams.audio:
                 raise UnusableAudio("it has no sound track")
             if opened.streams.audio[0].codec_context is None:

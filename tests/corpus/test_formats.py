@@ -94,6 +94,13 @@ def test_mp3s_whose_first_frame_gives_no_length_or_too_short_a_one(wav):
     )
 
 
+@pytest.mark.parametrize("ending", ["mp3", "m4a", "avi"])
+def test_a_tag_that_is_not_utf_8_does_no_harm(wav, ending):
+    content = encoded(wav, f"tagged.{ending}", "-metadata title=Cafe-Paris").read_bytes()
+    latin = write(wav.with_name(f"latin.{ending}"), content.replace(b"Cafe-", b"Caf\xe9-"))
+    assert_is_all_of(samples_of(latin), samples_of(wav))
+
+
 def test_chained_ogg_streams_are_all_read(wav):
     stream = encoded(wav, "one.opus").read_bytes()
     assert_is_all_of(
