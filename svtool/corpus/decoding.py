@@ -78,7 +78,7 @@ def stated_seconds(file: BinaryIO) -> float:
 
 def _frames_and_gaps(stream: Any, name: str) -> Iterator[Any]:
     """The decoded frames. A packet that fails gives its seconds instead, so that times stay right."""
-    # FFmpeg decodes none of the comfort noise in AMR's pauses.
+    # PyAV may be built on an FFmpeg that cannot decode the comfort noise in AMR's pauses.
     has_comfort_noise = stream.codec_context.name.startswith("amr")
     packets = damaged = 0
     ends_damaged = False
