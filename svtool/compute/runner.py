@@ -1,7 +1,8 @@
 """Map-reduce over blocks of data."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 from svtool.compute.progress import progress
 from svtool.compute.sums import Accumulator, Sums
@@ -11,6 +12,19 @@ Data = TypeVar("Data")
 
 # A small, picklable description of some data. Calling it reads the data.
 Block = Callable[[], Data]
+
+
+@dataclass
+class HeldBlock(Generic[Data]):
+    """A `Block` that is read only once in a process, and then stays in its memory."""
+
+    read: Block[Data]
+    _data: Data | None = None
+
+    def __call__(self) -> Data:
+        if self._data is None:
+            self._data = self.read()
+        return self._data
 
 
 class Runner(Protocol):

@@ -46,6 +46,11 @@ class TvmSettings(Pruning):
 
     rank: int = option(200, "Dimension of the i-vector.", low=1, high=limits.RANK, metavar="H")
     iters: int = option(5, "EM iterations.", low=0, high=1000)
+    exact: bool = option(
+        False,
+        "Make every iteration exact EM. Else, from an SVD start, only the last fifth are, and the "
+        "others refine the SVD on a sample.",
+    )
     start: str = option(
         "svd",
         "Start V from a randomised SVD of the statistics, or V and Ψ from identities.",
@@ -56,6 +61,11 @@ class TvmSettings(Pruning):
     evector: bool = option(
         False, "Train on each speaker's pooled statistics, then rescale on single utterances."
     )
+
+    @property
+    def approximate_iters(self) -> int:
+        """How many of the iterations from `start` are not exact."""
+        return 0 if self.exact or self.start != "svd" else self.iters * 4 // 5
 
 
 @dataclass(frozen=True, kw_only=True)

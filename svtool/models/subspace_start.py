@@ -1,4 +1,8 @@
-"""Where a subspace's EM starts."""
+"""Where a subspace's EM starts.
+
+A pass of the SVD moves the subspace as an EM iteration of probabilistic PCA would, in which all
+utterances share one posterior covariance. So further passes can stand in for early iterations.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +16,7 @@ from svtool.models.statistics import Statistics
 from svtool.models.subspace import Subspace
 
 PRIOR_COUNT = 4  # keeps a barely visited component from weighing like a well visited one
-PASSES = 2
+LEAST_PASSES = 2
 NOISE_LENGTH = 1e-3  # of the noise added to each direction, as a fraction of their mean length
 LEAST_NOISE_LENGTH = 1e-12
 LEAST_EIGENVALUE = 1e-7  # as a fraction of the greatest: about the precision of float32
@@ -25,19 +29,20 @@ def identity_start(shape: tuple[int, ...], rank: int) -> Subspace:
     return Subspace(loadings.reshape(components, dimension, rank), np.ones(shape))
 
 
+def even_out_noise(stats: Statistics) -> None:
+    """Makes F into F / √(N + PRIOR_COUNT), whose noise is about the same whatever the count."""
+    scales = 1 / np.sqrt(stats.counts + PRIOR_COUNT)
+    np.multiply(stats.centred_sums, scales[..., None], out=stats.centred_sums)
+
+
 @dataclass(frozen=True)
 class _PowerStep:
-    """An accumulator of one step of power iteration.
-
-    Its "image" is the directions times the scatter of F / √(N + PRIOR_COUNT). That scaling gives
-    each component about the same noise, whatever its count.
-    """
+    """An accumulator of one step of power iteration: its "image" is the scatter times the directions."""
 
     directions: Floats  # (components × dimension, rank), already divided by the deviations
 
     def accumulate(self, block: Statistics, into: Sums) -> None:
-        scaled = block.centred_sums / np.sqrt(block.counts + PRIOR_COUNT)[..., None]
-        scaled = scaled.reshape(len(block), -1)
+        scaled = block.centred_sums.reshape(len(block), -1)
         image = into.array("image", self.directions.shape)
         add_product(image, scaled, product(scaled, self.directions))
         into.add(counts=block.counts.sum(0, dtype=np.float64), utterances=len(block))
@@ -64,6 +69,7 @@ def svd_start(
     rank: int,
     rng: np.random.Generator,
     reduce: Callable[[Accumulator[Statistics]], Sums],
+    passes: int = LEAST_PASSES,
 ) -> Subspace:
     """A start from a randomised SVD of the statistics, whose leading directions become V.
 
@@ -71,16 +77,18 @@ def svd_start(
         variances: The UBM's, which become Ψ: (components, dimension).
         rank: The number of directions.
         rng: Draws the first directions.
-        reduce: Makes one pass of an accumulator over the statistics, and returns its sums.
+        reduce: Makes one pass of an accumulator over statistics that have been through
+            `even_out_noise`, and returns its sums.
     """
     deviations = np.sqrt(variances).reshape(-1, 1).astype(np.float32)
     noise = _random_directions(len(deviations), rank, rng)
     directions = noise
-    for _ in range(PASSES):
+    for _ in range(max(passes, LEAST_PASSES)):
         sums = reduce(_PowerStep(directions / deviations))
-        image = (sums["image"] / sums["utterances"]).astype(np.float32) / deviations
+        image = sums["image"].astype(np.float32)
+        image /= deviations * np.float32(sums["utterances"])
         # With fewer utterances than the rank, a little noise fills the empty directions.
-        mean_length = np.linalg.norm(image, axis=0).mean()
+        mean_length = np.sqrt(np.einsum("sh,sh->h", image, image)).mean()
         image += noise * np.float32(NOISE_LENGTH * mean_length + LEAST_NOISE_LENGTH)
         directions, direction_variances = _leading_directions(image)
 

@@ -1,19 +1,25 @@
 """Training steps that the TVM, JFA and relevance factors share. All work on stored statistics."""
 
+from functools import partial
+
 from svtool.archives.reader import Archive
+from svtool.archives.writer import bytes_per_row
 from svtool.arrays import keyed_random
 from svtool.compute.em import Iteration, run_em
 from svtool.compute.memory import require_memory
+from svtool.compute.runner import Block, HeldBlock
 from svtool.errors import SvtoolError
 from svtool.models.diagonal import Diagonal
 from svtool.models.gmm import Gmm
+from svtool.models.statistics import Statistics
 from svtool.models.subspace import Subspace, training_bytes, working_bytes
-from svtool.models.subspace_start import svd_start
+from svtool.models.subspace_start import even_out_noise, svd_start
 from svtool.pipeline.spilling import em_blocks
 from svtool.pipeline.workspace import Workspace
 
 SVD_UTTERANCES_PER_RANK = 8
 LEAST_SVD_UTTERANCES = 800
+LONGEST_STRIDE_OF_ITERATIONS = 4  # so that they still gain from a larger corpus
 
 
 def require_feasible(shape: tuple[int, ...], rank: int, flag: str) -> None:
@@ -30,16 +36,35 @@ def require_feasible(shape: tuple[int, ...], rank: int, flag: str) -> None:
     require_memory(training_bytes(components, dimension, rank), what, f"Lower {flag}.")
 
 
-def start_by_svd(ubm: Gmm, rank: int, seed: int, archive: Archive, work: Workspace) -> Subspace:
-    """A subspace for EM to start from: a randomised SVD of evenly spaced utterances' statistics."""
+def _read_evened(block: Block[Statistics]) -> Statistics:
+    stats = block()
+    even_out_noise(stats)
+    return stats
+
+
+def start_by_svd(
+    ubm: Gmm, rank: int, seed: int, archive: Archive, work: Workspace, iterations: int = 0
+) -> Subspace:
+    """A subspace for EM to start from: a randomised SVD of evenly spaced utterances' statistics.
+
+    Args:
+        iterations: Of EM, for each of which a pass of the SVD stands in.
+    """
     wanted_utterances = max(SVD_UTTERANCES_PER_RANK * rank, LEAST_SVD_UTTERANCES)
     stride = max(1, len(archive) // wanted_utterances)
-    blocks = em_blocks(archive[::stride], work, working_bytes(ubm.means.shape, rank))
+    sample = archive[:: min(stride, LONGEST_STRIDE_OF_ITERATIONS) if iterations else stride]
+    blocks: list[Block[Statistics]] = [
+        partial(_read_evened, block)
+        for block in em_blocks(sample, work, working_bytes(ubm.means.shape, rank))
+    ]
+    if len(sample) * bytes_per_row(ubm.means.shape) < work.budget / 2:
+        blocks = [HeldBlock(block) for block in blocks]
     return svd_start(
         ubm.variances,
         rank,
         keyed_random(seed, "subspace"),
         lambda accumulator: work.runner.reduce(accumulator, blocks, "SVD start"),
+        passes=iterations,
     )
 
 

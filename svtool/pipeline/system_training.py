@@ -31,9 +31,8 @@ log = logging.getLogger(__name__)
 @contextmanager
 def _without_iterations() -> Iterator[None]:
     """Dozens of models are trained, and their iterations would bury the few lines that matter."""
-    loggers = [
-        logging.getLogger(f"svtool.{name}") for name in ("compute.em", "backend.plda_training")
-    ]
+    modules = ("compute.em", "pipeline.tvm_training", "backend.plda_training")
+    loggers = [logging.getLogger(f"svtool.{name}") for name in modules]
     for logger in loggers:
         logger.setLevel(logging.WARNING)
     try:

@@ -1,5 +1,6 @@
 """Training a total variability model (TVM), from features or statistics to a model file."""
 
+import logging
 from dataclasses import replace
 
 from svtool.archives.header import require_same_lineage
@@ -19,6 +20,8 @@ from svtool.pipeline.spilling import em_blocks, speaker_statistics, store_statis
 from svtool.pipeline.statistics import StatisticsReader
 from svtool.pipeline.subspaces import require_feasible, start_by_svd
 from svtool.pipeline.workspace import Workspace, workspace
+
+log = logging.getLogger(__name__)
 
 EVECTOR_RESCALING_ITERATIONS = 3
 
@@ -84,7 +87,9 @@ def _train_subspace(
 
     bytes_per_utterance = working_bytes(ubm.means.shape, settings.rank)
     blocks = em_blocks(training_stats, work, bytes_per_utterance)
-    iterations = [Iteration(blocks, {"min_divergence": settings.min_divergence})] * settings.iters
+    approximate = settings.approximate_iters if initial is None else 0
+    exact = Iteration(blocks, {"min_divergence": settings.min_divergence})
+    iterations = [exact] * (settings.iters - approximate)
     if settings.evector:
         utterance_blocks = em_blocks(utterance_stats, work, bytes_per_utterance)
         rescaling = Iteration(utterance_blocks, {"refit": False}, " (rescaling)")
@@ -95,6 +100,8 @@ def _train_subspace(
             return initial
         if settings.start == "identity":
             return identity_start(ubm.means.shape, settings.rank)
-        return start_by_svd(ubm, settings.rank, seed, training_stats, work)
+        if approximate:
+            log.info("TVM: %d approximate iterations first. --exact has none", approximate)
+        return start_by_svd(ubm, settings.rank, seed, training_stats, work, approximate)
 
     return run_em("TVM", start, iterations, work.runner, work, total_squares)

@@ -24,6 +24,9 @@ def drawn(utterances, rank=3, shape=(6, 4), seed=0):
 
 
 def by_svd(stats, variances, rank):
+    stats = stats[np.arange(len(stats))]
+    even_out_noise(stats)
+
     def reduce(step):
         sums = Sums()
         step.accumulate(stats, sums)
