@@ -35,6 +35,14 @@ def weighted_slices(weights: Ints | Floats, budget: float) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise([*starts, len(weights)])]
 
 
+def spread_runs(length: int, count: int, run: int = 4) -> Ints:
+    """About `count` positions in range(length), evenly spread in runs, which are quicker to read."""
+    if count + run >= length:
+        return np.arange(length)
+    starts = np.linspace(0, length - run, divide_up(count, run)).astype(int)
+    return (starts[:, None] + np.arange(run)).ravel()
+
+
 def offsets_of(lengths: Ints | list[int]) -> Ints:
     """Where each of several pieces starts when laid end to end, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

@@ -19,6 +19,7 @@ from benchmarks import (
     many_trials,
     network_accuracy,
     network_speed,
+    official_download,
     scale,
     start_up,
 )
@@ -43,6 +44,7 @@ PARTS = {
     "choices": choices,
     "gpu": gpu,
 }
+ON_SHARED_SETS = ("conversations", "case")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -59,10 +61,16 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--rank", type=int, default=200)
     parser.add_argument("--only", metavar="REGEX", help="corners: time these cases again")
     parser.add_argument(
+        "--librispeech",
+        type=Path,
+        metavar="ROOT",
+        help="the official download, in place of the speech in --shared",
+    )
+    parser.add_argument(
         "--shared",
         type=Path,
         default=CHECKOUT.parent / "shared",
-        help="holds librispeech/ and peers/",
+        help="holds librispeech/, conditions and networks/",
     )
     parser.add_argument("--system", type=Path, help="test this system, and train none")
     parser.add_argument(
@@ -72,26 +80,42 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _unpacked_speech(arguments: argparse.Namespace) -> Path:
+    """The folder of WAV files and their lists, which is written once."""
+    speech = arguments.work / "speech"
+    finished = speech / "finished"
+    if finished.exists():
+        return speech
+    if arguments.librispeech:
+        official_download.unpack(arguments.librispeech, speech)
+    elif (unpack := arguments.shared / "librispeech/unpack").exists():
+        timed([sys.executable, unpack, speech])
+    else:
+        sys.exit("Name the official download of LibriSpeech with --librispeech.")
+    finished.touch()
+    return speech
+
+
 def main() -> None:
     """Unpacks the speech if that is still to do, and runs each part."""
     parser = _parser()
     arguments = parser.parse_args()
     arguments.work = arguments.work.resolve()
+    if arguments.librispeech:
+        arguments.work /= "official"
     arguments.shared = arguments.shared.resolve()
     arguments.network = (arguments.network or arguments.shared / "networks/campplus.onnx").resolve()
     names = arguments.parts
     if names == ["all"]:
-        names = [name for name in PARTS if name != "gpu"]
+        left_out = {"gpu", *(ON_SHARED_SETS if arguments.librispeech else ())}
+        names = [name for name in PARTS if name not in left_out]
     for name in names:
         if name not in PARTS:
             parser.error(f"there is no part {name}")
+        if arguments.librispeech and name in ON_SHARED_SETS:
+            parser.error(f"{name} needs the sets of --shared")
 
-    speech = arguments.work / "speech"
-    if not (speech / "probe/wav.scp").exists():
-        unpack = arguments.shared / "librispeech/unpack"
-        if not unpack.exists():
-            parser.error(f"{unpack} does not exist; name its folder with --shared")
-        timed([sys.executable, unpack, speech])
+    speech = _unpacked_speech(arguments)
     for name in names:
         PARTS[name].run(speech, arguments)
 

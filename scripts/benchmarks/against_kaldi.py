@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks.timing import CHECKOUT, Timing, fresh, in_sequence, print_table, svtool, timed, warm
 
+KALDI_SCRIPT = CHECKOUT / "scripts/kaldi-ivector"
 TVM_ITERATIONS = 5
 
 
@@ -51,9 +52,8 @@ def _compile_kernels(speech: Path, work: Path) -> None:
 
 def _run_kaldi(speech: Path, work: Path, arguments: Namespace) -> dict[str, float]:
     """What the Kaldi script reports: each stage's seconds, their `total`, and `eer_plda`."""
-    script = arguments.shared / "peers/kaldi-ivector"
     process = timed(
-        [script, speech / "train", speech / "eval", work],
+        [KALDI_SCRIPT, speech / "train", speech / "eval", work],
         COMPONENTS=arguments.components,
         RANK=arguments.rank,
         TVM_ITERS=TVM_ITERATIONS,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import official_download
 from benchmarks.timing import print_table, svtool, timed
 from svtool.pipeline.evaluation import Key
 
@@ -25,6 +26,8 @@ HEADING = (
 
 def evaluation_sets(speech: Path, arguments: Namespace) -> dict[str, Path]:
     """Each set's data directory, by name. The conditions are written if they are not there yet."""
+    if arguments.librispeech:
+        return {name: speech / name for name in official_download.TEST_SETS}
     folder = arguments.work / "conditions"
     if not (folder / "conversations/reference.rttm").exists():
         timed([sys.executable, arguments.shared / "conditions", speech / "eval", folder])
@@ -49,11 +52,18 @@ def row_of(name: str, data: Path, system: Path, scores: Path) -> list[object]:
     ]
 
 
+def training_data(arguments: Namespace) -> Path:
+    """What a whole system is trained on."""
+    if arguments.librispeech:
+        return arguments.work / "speech/train"
+    return arguments.shared / "librispeech/train"
+
+
 def trained_system(arguments: Namespace) -> Path:
     """That of --system; or else the default one, which is trained now."""
     system = arguments.system or arguments.work / "system.h5"
     if not arguments.system:
-        training = svtool("train", arguments.shared / "librispeech/train", system)
+        training = svtool("train", training_data(arguments), system)
         print(f"train: {training.seconds:.0f} s, {training.peak_mib} MiB\n{training.output}")
         arguments.system = system  # for the parts that follow
     return system

@@ -102,8 +102,13 @@ CASES = (
     "adapt system.h5 flac out.h5",
     "score flac flac/trials out --model system.h5",
     "enrol system.h5 flac gallery.h5",
-    "identify system.h5 gallery.h5 ten-files/0/0.wav",
-    "verify system.h5 ten-files/0/0.wav three-hours/0/0.wav@0-1200",
+    "identify system.h5 gallery.h5 ten-files/0/0.wav --one-speaker",
+    "identify system.h5 gallery.h5 48k --table out.csv --one-speaker",
+    "verify system.h5 ten-files/0/0.wav three-hours/0/0.wav@0-1200 --one-speaker",
+    "verify system.h5 ten-files/0/0.wav ten-files/1/1.wav --report case.html --one-speaker",
+    "adapt system.h5 flac out.h5 --questioned 48k",
+    "diarise system.h5 three-hours/0/0.wav@0-1200 out.rttm --gallery gallery.h5",
+    "cluster system.h5 flac utt2spk",
 )
 
 
@@ -173,6 +178,9 @@ def _time_case(case: str, work: Path) -> list[object]:
     for word in words:
         if (work / word).is_dir():
             warm(file for file in (work / word).rglob("*.*") if file.is_file())
+    for output in work.glob("out*"):  # a command replaces no other kind of file
+        if output.name not in words[1:2]:
+            output.unlink()
     floor, seconds_by_line = _floor(words, work)
     seconds = svtool(*words, cwd=work).seconds
 

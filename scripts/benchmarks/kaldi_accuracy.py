@@ -3,22 +3,23 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
+from benchmarks.against_kaldi import KALDI_SCRIPT
 from benchmarks.conditions import evaluation_sets
 from benchmarks.timing import fresh, print_table, svtool, timed
 from svtool import api
-from svtool.compute.threads import using_threads
+from svtool.compute.threads import thread_map, using_threads
 from svtool.corpus.data import Utterance, read_data
 from svtool.corpus.signal import Signal
 from svtool.pipeline.audio_reader import AudioReader
 from svtool.pipeline.augmentation import augmenter_of, perturbed
 from svtool.pipeline.training_data import TrainingData
 from svtool.system.copies import CopyPlanner
-from svtool.system.listener import speech_of
 from svtool.system.plan import TELEPHONE_RATE, WIDE_BAND_RATE, BandPlan, Plan, Sizes, read_plan
 
 COMPONENTS, RANK = 128, 200
@@ -50,16 +51,15 @@ def _write_training_set(
     planned = CopyPlanner(plan, band, seconds, OPTIONS.seed).all_copies(data.utterances, folds=[])
     augmenter = augmenter_of(OPTIONS, rate, band.channels)
 
-    def save_all(utterance: Utterance, signal: Signal) -> list[tuple[str, str]]:
-        speech = speech_of(signal, data.surveys[utterance.id].spans)
+    def save_all(utterance: Utterance) -> list[tuple[str, str]]:
+        speech = data.surveys[utterance.id].speech.signal()
         copies = perturbed(augmenter, speech, planned.get(utterance.id, ()))
         return [
             _save(folder, version.id, version.speaker, samples, rate)
             for version, samples in [(utterance, speech), *copies]
         ]
 
-    reader = AudioReader(rate, OPTIONS, data.path, len(data.utterances))
-    _write_lists(folder, reader.map(save_all, data.utterances, "copying"))
+    _write_lists(folder, chain.from_iterable(thread_map(save_all, data.utterances)))
 
 
 def _write_test_set(sets: dict[str, Path], rate: int, folder: Path) -> None:
@@ -85,18 +85,22 @@ def run(speech: Path, arguments: Namespace) -> None:
     sets = evaluation_sets(speech, arguments)
     listed = read_data(speech / "train")
     plan = read_plan(None, Sizes.for_data(hours=1, recordings=len(listed)))
+    store = fresh(arguments.work / "kaldi-speech") / "speech.pcm"
     with using_threads(None):
-        data = TrainingData.survey(speech / "train", listed, OPTIONS, plan.listening)
+        data = TrainingData.survey(
+            speech / "train", listed, OPTIONS, plan.listening, WIDE_BAND_RATE, store
+        )
     rows = []
     for rate, band in ((WIDE_BAND_RATE, plan.wide), (TELEPHONE_RATE, plan.telephone)):
         work = fresh(arguments.work / "kaldi-accuracy")
         train, test = fresh(work / "train"), fresh(work / "test")
+        tested = {name: sets[name] for name in TESTED[rate] if name in sets}
         with using_threads(None):
             _write_training_set(data, plan, band, rate, train)
-            _write_test_set({name: sets[name] for name in TESTED[rate]}, rate, test)
-        peer = [arguments.shared / "peers/kaldi-ivector", train, test, work]
+            _write_test_set(tested, rate, test)
+        peer = [KALDI_SCRIPT, train, test, work]
         timed(peer, COMPONENTS=COMPONENTS, RANK=RANK, RATE=rate)
-        for name in TESTED[rate]:
+        for name in tested:
             evaluation = svtool("eval-eer", work / "scores.plda", test / f"trials.{name}", "--json")
             rows.append([name, 100 * json.loads(evaluation.output)["eer"]])
     print_table(["set", "Kaldi's EER (%)"], rows)

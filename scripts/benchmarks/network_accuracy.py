@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from benchmarks.conditions import HEADING, evaluation_sets, row_of
+from benchmarks.conditions import HEADING, evaluation_sets, row_of, training_data
 from benchmarks.timing import fresh, print_table, svtool
 
 COMPARED_SETS = ("eval", "eval-channel", "phone-mixed", "tones")
@@ -22,11 +22,12 @@ def run(speech: Path, arguments: Namespace) -> None:
     """Trains both systems, and prints their errors and their calibration on each set."""
     network, work = arguments.network, fresh(arguments.work / "network")
     sets = evaluation_sets(speech, arguments)
-    plain = {name: _plain_eer(network, sets[name], work) for name in COMPARED_SETS}
+    plain = {name: _plain_eer(network, sets[name], work) for name in COMPARED_SETS if name in sets}
     for title, options in (("alone", []), ("fused", ["--fuse"])):
         system = work / f"{title}.h5"
-        data = arguments.shared / "librispeech/train"
-        training = svtool("train", data, system, "--extractor", network, *options)
+        training = svtool(
+            "train", training_data(arguments), system, "--extractor", network, *options
+        )
         print(f"{title}: {training.seconds:.0f} s, {training.peak_mib} MiB\n{training.output}")
         rows = []
         for name, data in sets.items():

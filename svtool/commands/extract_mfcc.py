@@ -61,7 +61,8 @@ def extract_mfcc(data: PathLike, feats: PathLike, options: MfccOptions = MfccOpt
     analyse = feature_analyser(frontend, options.augment, options)
     reader = AudioReader(frontend.sample_frequency, options, data, len(everyone))
     with writing_archive(feats, header) as writer:
-        for batch in in_batches(reader.map(analyse, utterances, "features"), BATCH_BYTES):
+        analysed = reader.map(analyse, utterances, "features", may_fork=True)
+        for batch in in_batches(analysed, BATCH_BYTES):
             append_features(writer, batch)
         reader.finish(writer)
         reader.warn_of_rates_below(frontend.top_frequency)

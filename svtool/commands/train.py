@@ -88,7 +88,7 @@ def train(
     from svtool.corpus.audio import duration
     from svtool.embedders.files import open_embedder
     from svtool.pipeline.system_training import require_feasible_plan, train_system
-    from svtool.pipeline.training_data import TrainingData, labelled_utterances
+    from svtool.pipeline.training_data import TrainingData, fingerprint_of, labelled_utterances
     from svtool.pipeline.workspace import workspace
     from svtool.system.plan import Sizes, read_plan
     from svtool.system.stored_embeddings import embedding_fingerprint
@@ -116,13 +116,18 @@ def train(
     if sets_sizes and options.trains_members and not any(each.audio.command for each in listed):
         stated_hours = sum(duration(each.audio) for each in listed) / 3600
         require_feasible_plan(plan_for(stated_hours, len(listed)))
-    recordings = TrainingData.survey(data, listed, options, plan.listening)
-    plan = plan_for(recordings.hours, len(recordings.utterances), has_network)
-    if options.trains_members:
-        require_feasible_plan(plan)
+    rates = [member.frontend.sample_frequency for member in plan.wide.members]
+    rates += [file.model.frontend.sample_frequency for file in extractors]
 
-    inputs = [recordings.fingerprint, plan.text, *(file.header.fingerprint for file in extractors)]
+    inputs = [fingerprint_of(listed), plan.text, *(file.header.fingerprint for file in extractors)]
     with workspace(system, options, [], *inputs) as work:
+        store = work.scratch("speech", 0).with_suffix(".pcm")
+        recordings = TrainingData.survey(
+            data, listed, options, plan.listening, max(rates, default=0), store
+        )
+        plan = plan_for(recordings.hours, len(recordings.utterances), has_network)
+        if options.trains_members:
+            require_feasible_plan(plan)
         model, result = train_system(
             recordings, plan, extractors, options.trains_members, options, work
         )

@@ -24,6 +24,11 @@ def claim_allocator() -> None:
     _is_our_process = True
 
 
+def is_our_process() -> bool:
+    """Whether `claim_allocator` has said so."""
+    return _is_our_process
+
+
 @contextmanager
 def reusing_all_memory() -> Iterator[None]:
     """A context in which glibc keeps freed blocks of any size, in a process of our own.

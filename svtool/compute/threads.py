@@ -71,6 +71,16 @@ def using_threads(jobs: int | None) -> Iterator[None]:
         _jobs.reset(token)
 
 
+def thread_count() -> int:
+    """How many threads a map would use here."""
+    return max(1, _jobs.get())
+
+
+def on_one_thread() -> None:
+    """Makes every later map run in line, in a process that is one of several workers."""
+    _jobs.set(1)
+
+
 def _in_order(
     pool: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int
 ) -> Iterator[R]:

@@ -169,8 +169,13 @@ def resampled(blocks: Iterable[Floats], source_rate: float, rate: float) -> Iter
     import soxr
 
     stream = soxr.ResampleStream(source_rate, rate, 1, dtype="float32")
-    yield from map(stream.resample_chunk, blocks)
-    yield stream.resample_chunk(np.empty(0, np.float32), last=True)
+    # The filter's tail joins the last block: every later step would pay for a tiny one of its own.
+    nothing = latest = np.empty(0, np.float32)
+    for block in blocks:
+        if len(latest):
+            yield latest
+        latest = stream.resample_chunk(block)
+    yield np.concatenate([latest, stream.resample_chunk(nothing, last=True)])
 
 
 def read_blocks(sound: soundfile.SoundFile, audio: Audio, rate: int) -> Iterator[Floats]:

@@ -73,10 +73,26 @@ def _cut_frames(
 
 
 @kernel
-def _power(spectra: Floats, power: Floats) -> None:
-    """`spectra` are complex numbers, as real and imaginary parts in turn."""
-    for i in range(len(power)):
-        power[i] = spectra[2 * i] * spectra[2 * i] + spectra[2 * i + 1] * spectra[2 * i + 1]
+def _band_energies(
+    spectra: Floats, weights: Floats, floor: np.float32, start: int, stop: int, bands: Floats
+) -> None:
+    """Fills the frames from `start` to `stop` of `bands`: (bands, frames).
+
+    `spectra` has a row for each frequency, with each frame's real and imaginary part in turn. A
+    band takes in few frequencies, so this does far less than a matrix product.
+    """
+    for band in range(len(bands)):
+        energies = bands[band, start:stop]
+        for t in range(len(energies)):
+            energies[t] = 0
+        for frequency in range(len(weights)):
+            weight, parts = weights[frequency, band], spectra[frequency]
+            if weight != 0:
+                for t in range(len(energies)):
+                    real, imaginary = parts[2 * t], parts[2 * t + 1]
+                    energies[t] += weight * (real * real + imaginary * imaginary)
+        for t in range(len(energies)):
+            energies[t] = energies[t] if energies[t] > floor else floor
 
 
 class LogBands:
@@ -114,9 +130,9 @@ class LogBands:
         count = frame_count(len(samples), options)
         batch = min(count, FRAMES_PER_BATCH)
         frames = np.empty((batch, self._fft_size), np.float32)
-        spectra: np.ndarray = np.empty((batch, len(self._weights)), np.complex64)
-        power = np.empty(spectra.shape, np.float32)
-        bands = np.empty((count, options.num_mel_bins), np.float32)
+        # Rows a power of two apart would evict one another from the cache.
+        spectra: np.ndarray = np.empty((len(self._weights), (batch + 8) | 8), np.complex64)
+        bands = np.empty((options.num_mel_bins, count), np.float32)
         energies = np.empty(count, np.float32)
         for rows in slices(count, batch):
             size = rows.stop - rows.start
@@ -129,8 +145,7 @@ class LogBands:
                 frames,
                 energies[rows],
             )
-            np.fft.rfft(frames[:size], norm="forward", out=spectra[:size])
-            _power(spectra.view(np.float32).reshape(-1), power[:size].reshape(-1))
-            np.matmul(power[:size], self._weights, out=bands[rows])
-        np.maximum(bands, self._floor, out=bands)
-        return np.log(bands, out=bands), energies
+            np.fft.rfft(frames[:size], norm="forward", out=spectra[:, :size].T)
+            parts, floor = spectra.view(np.float32), np.float32(self._floor)
+            _band_energies(parts, self._weights, floor, rows.start, rows.stop, bands)
+        return np.log(bands, out=bands).T, energies

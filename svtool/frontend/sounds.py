@@ -12,7 +12,8 @@ REFLECTIONS_PER_SECOND = 3000  # of a room's reverberation time
 
 def draw_equaliser(rng: np.random.Generator, rate: int, deviation_db: float) -> Floats:
     """A microphone: a bass roll-off and a few resonances or dips, as second-order sections."""
-    sections = [signal.butter(1, rng.uniform(20, 160), "highpass", fs=rate, output="sos")[0]]
+    corner = np.tan(np.pi * rng.uniform(20, 160) / rate)  # of a first-order high-pass
+    sections = [np.array([1, -1, 0, 1 + corner, corner - 1, 0]) / (1 + corner)]
     for _ in range(4):
         angle = np.pi * 0.9 * 2 ** rng.uniform(-5.5, 0)
         width = np.sin(angle) / (2 * rng.uniform(0.35, 1.5))

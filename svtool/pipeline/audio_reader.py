@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Generic, Protocol, TypeVar
 
 from svtool.archives.parts import require_few_skipped
@@ -63,10 +64,15 @@ class AudioReader:
         function: Callable[[Utterance, Signal], Sequence[Item]],
         utterances: Sequence[Utterance],
         label: str,
+        may_fork: bool = False,
     ) -> Iterator[Item]:
-        """What `function` makes of each utterance, in order. It may raise `UnusableAudio` to skip one."""
+        """What `function` makes of each utterance, in order. It may raise `UnusableAudio` to skip one.
+
+        Args:
+            may_fork: Whether `function` is fit for `process_map`.
+        """
         runs = by_recording(utterances)
-        for outcome in map_recordings(lambda run: self._read(function, run), runs, label):
+        for outcome in map_recordings(partial(self._read, function), runs, label, may_fork):
             self._note(outcome)
             yield from outcome.items
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -13,14 +14,17 @@ from svtool.archives.models import ModelFile
 from svtool.archives.reader import open_archive
 from svtool.archives.writer import ArchiveWriter, writing_archive
 from svtool.arrays import keyed_random
+from svtool.compute.progress import progress
+from svtool.compute.threads import thread_map
 from svtool.corpus.data import Utterance
 from svtool.corpus.signal import Signal
 from svtool.embedders.embedder import Embedder
+from svtool.errors import UnusableAudio
 from svtool.frontend.augment import Copy
 from svtool.frontend.options import FrontendOptions
 from svtool.frontend.quality_record import QUALITY
 from svtool.pipeline import members as member_training
-from svtool.pipeline.audio_reader import AudioReader, in_batches
+from svtool.pipeline.audio_reader import in_batches
 from svtool.pipeline.augmentation import augmenter_of, perturbed
 from svtool.pipeline.embedding import batch_bytes
 from svtool.pipeline.extraction import (
@@ -43,7 +47,7 @@ from svtool.system.copies import CopyPlanner, Role, network_copies
 from svtool.system.examples import Examples
 from svtool.system.fitting import Fitted, fit_branch
 from svtool.system.held_out_trials import FoldTrials
-from svtool.system.listener import quality_of, speech_of
+from svtool.system.listener import quality_of
 from svtool.system.plan import BandPlan, Plan
 
 log = logging.getLogger(__name__)
@@ -123,15 +127,17 @@ class BranchTrainer:
         def analyse(speech: Signal) -> Analysis:
             return replace(analyser.analyse(speech), quality=quality_of(speech))
 
-        def with_copies(utterance: Utterance, signal: Signal) -> list[Analysed]:
-            speech = speech_of(signal, self.data.surveys[utterance.id].spans).at(self.rate)
+        def with_copies(utterance: Utterance) -> list[Analysed]:
+            speech = self.data.surveys[utterance.id].speech.signal().at(self.rate)
             versions = perturbed(augmenter, speech, copies(utterance))
-            return analyse_with_copies(analyse, utterance, speech, versions)
+            try:
+                return analyse_with_copies(analyse, utterance, speech, versions)
+            except UnusableAudio as reason:
+                log.warning("Skipped %s: %s.", utterance.id, reason)
+                return []
 
-        reader = AudioReader(self.rate, self.options, self.data.path, len(self.data.utterances))
-        return in_batches(
-            reader.map(with_copies, utterances, "features"), batch_bytes(self.options)
-        )
+        analysed = progress(thread_map(with_copies, utterances), "features", len(utterances))
+        return in_batches(chain.from_iterable(analysed), batch_bytes(self.options))
 
     @contextmanager
     def _writing(self, name: str, headers: Sequence[Header]) -> Iterator[list[ArchiveWriter]]:
@@ -170,7 +176,7 @@ class BranchTrainer:
                 member_training.train_aligner(plan, feats, folder, run)
                 feats.unlink()
         return [
-            member_training.planned_member(plan, folder, run)
+            member_training.planned_member(plan, self.plan.examples, folder, run)
             for plan, folder in zip(plans, folders, strict=True)
         ]
 

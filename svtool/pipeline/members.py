@@ -21,7 +21,7 @@ from svtool.archives.reader import open_archive
 from svtool.archives.statistics import append_statistics
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import ArchiveWriter
-from svtool.arrays import Flags, Floats, Ints, slices
+from svtool.arrays import Flags, Floats, Ints, slices, spread_runs
 from svtool.backend.options import TransformSettings
 from svtool.backend.scatter import LabelledVectors
 from svtool.backend.transforms import apply_chain, train_chain
@@ -46,7 +46,7 @@ from svtool.pipeline.ubm_training import write_ubm
 from svtool.pipeline.vectors import write_vectors
 from svtool.pipeline.workspace import is_kept
 from svtool.system.fitting import Embedded
-from svtool.system.plan import MemberPlan
+from svtool.system.plan import ExampleSettings, MemberPlan
 
 log = logging.getLogger(__name__)
 
@@ -130,6 +130,7 @@ class TvmMember:
     Attributes:
         folder: Holds its models. One that a killed run finished is kept.
         final: The user's own TVM, if the folds' models only stand in for it.
+        most_examples: That a TVM is trained on.
     """
 
     frontend: FrontendOptions
@@ -139,6 +140,7 @@ class TvmMember:
     folder: Path
     run: Training
     final: Path | None = None
+    most_examples: int | None = None
 
     @property
     def summary_header(self) -> Header:
@@ -163,6 +165,7 @@ class TvmMember:
             tvm = self.final
         if tvm != self.final and not is_kept(tvm):
             subset = summary.with_suffix(".subset")
+            rows = rows[spread_runs(len(rows), self.most_examples or len(rows))]
             write_text(
                 subset,
                 INTERNAL,
@@ -188,12 +191,15 @@ def train_aligner(plan: MemberPlan, feats: Path, folder: Path, run: Training) ->
         write_mfa(folder / "ubm.h5", feats, folder / "mfa.h5", plan.model, run)
 
 
-def planned_member(plan: MemberPlan, folder: Path, run: Training) -> MemberTraining:
+def planned_member(
+    plan: MemberPlan, examples: ExampleSettings, folder: Path, run: Training
+) -> MemberTraining:
     """The member, once `train_aligner` has filled its folder."""
     aligner = aligner_path(plan, folder)
     if isinstance(plan.model, TvmSettings):
+        ubm, most = load_model(aligner, UBM), examples.tvm_examples_per_rank * plan.model.rank
         return TvmMember(
-            plan.frontend, plan.model, plan.vectors, load_model(aligner, UBM), folder, run
+            plan.frontend, plan.model, plan.vectors, ubm, folder, run, most_examples=most
         )
     return FixedMember(open_embedder(aligner, plan.vectors).model)
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from svtool.archives.header import Header
 from svtool.arrays import weighted_slices
+from svtool.compute.processes import process_map
 from svtool.compute.progress import progress
 from svtool.compute.threads import thread_map
 from svtool.corpus import audio
@@ -102,12 +103,18 @@ def _work_in_bytes(location: str) -> int:
 
 
 def map_recordings(
-    function: Callable[[list[Utterance]], Result], runs: Sequence[list[Utterance]], label: str
+    function: Callable[[list[Utterance]], Result],
+    runs: Sequence[list[Utterance]],
+    label: str,
+    may_fork: bool = False,
 ) -> Iterable[Result]:
     """`function` of each recording's utterances, in order and on the threads.
 
     Small files go in groups, which wakes the caller less often. A tiny file is mostly the
     interpreter's work, so threads would only fight over the GIL: such groups take turns.
+
+    Args:
+        may_fork: Whether `function` is fit for `process_map`.
     """
     sizes = np.array([_work_in_bytes(run[0].audio.location) for run in runs])
     taking_turns = threading.Lock()
@@ -117,4 +124,5 @@ def map_recordings(
             return [function(run) for run in runs[rows]]
 
     groups = weighted_slices(sizes.clip(max=GROUP_BYTES), GROUP_BYTES)
-    return progress(chain.from_iterable(thread_map(do_group, groups)), label, len(runs))
+    results = (process_map if may_fork else thread_map)(do_group, groups)
+    return progress(chain.from_iterable(results), label, len(runs))

@@ -4,7 +4,7 @@ from functools import partial
 
 from svtool.archives.reader import Archive
 from svtool.archives.writer import bytes_per_row
-from svtool.arrays import keyed_random
+from svtool.arrays import keyed_random, spread_runs
 from svtool.compute.em import Iteration, run_em
 from svtool.compute.memory import require_memory
 from svtool.compute.runner import Block, HeldBlock
@@ -19,7 +19,7 @@ from svtool.pipeline.workspace import Workspace
 
 SVD_UTTERANCES_PER_RANK = 8
 LEAST_SVD_UTTERANCES = 800
-LONGEST_STRIDE_OF_ITERATIONS = 4  # so that they still gain from a larger corpus
+LEAST_ITERATED_SHARE = 0.25  # of the utterances, so that iterations gain from a larger corpus
 
 
 def require_feasible(shape: tuple[int, ...], rank: int, flag: str) -> None:
@@ -51,8 +51,11 @@ def start_by_svd(
         iterations: Of EM, for each of which a pass of the SVD stands in.
     """
     wanted_utterances = max(SVD_UTTERANCES_PER_RANK * rank, LEAST_SVD_UTTERANCES)
-    stride = max(1, len(archive) // wanted_utterances)
-    sample = archive[:: min(stride, LONGEST_STRIDE_OF_ITERATIONS) if iterations else stride]
+    if iterations:
+        wanted_utterances = max(wanted_utterances, round(LEAST_ITERATED_SHARE * len(archive)))
+        sample = archive[spread_runs(len(archive), wanted_utterances)]
+    else:
+        sample = archive[:: max(1, len(archive) // wanted_utterances)]
     blocks: list[Block[Statistics]] = [
         partial(_read_evened, block)
         for block in em_blocks(sample, work, working_bytes(ubm.means.shape, rank))

@@ -1,8 +1,10 @@
 """The recordings that a system is trained on: their speech, their bands, and their pieces."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from svtool.pipeline.audio_reader import AudioReader
 from svtool.pipeline.extraction import Analysed
 from svtool.pipeline.options import AudioReading
 from svtool.pipeline.recordings import chosen_utterances, recording_hasher
+from svtool.pipeline.speech_store import PackedSpeech, StoredSpeech
 from svtool.pipeline.stamps import file_version
 from svtool.system.holdout import spread_over_sessions
 from svtool.system.listener import lack_of_speech, quality_of, spans_of, speech_of
@@ -37,16 +40,26 @@ class Survey:
         seconds: Its whole length.
         spans: Of its speech, in seconds: (spans, 2).
         recording: Its file's `recording_hash`.
+        speech: Those spans, end to end.
     """
 
     seconds: float
     spans: Floats
     is_wide: bool
     recording: int
+    speech: StoredSpeech
 
     @property
     def span_seconds(self) -> float:
         return float(np.diff(self.spans).sum())
+
+
+class _Examined(NamedTuple):
+    """A recording whose speech is still to be stored, which completes its survey."""
+
+    utterance: Utterance
+    speech: PackedSpeech
+    survey_with: Callable[[StoredSpeech], Survey]
 
 
 def _too_few(path: PathLike, has: str) -> SvtoolError:
@@ -76,6 +89,13 @@ def labelled_utterances(path: PathLike, options: AudioReading, output: PathLike)
     return utterances
 
 
+def fingerprint_of(utterances: Sequence[Utterance]) -> str:
+    """Changes with any label or file."""
+    return fingerprint(
+        [(repr(u), file_version(Path(file_of(u.audio.location)))) for u in utterances]
+    )
+
+
 @dataclass(frozen=True)
 class TrainingData:
     """Labelled recordings that hold speech, each with its session and its channel.
@@ -97,26 +117,34 @@ class TrainingData:
         listed: Sequence[Utterance],
         options: AudioReading,
         settings: ListeningSettings,
+        rate: int,
+        store: Path,
     ) -> "TrainingData":
-        """Finds each recording's speech and band. Too few usable recordings are refused."""
+        """Finds each recording's speech and band. Too few usable recordings are refused.
 
+        Args:
+            rate: The highest sample rate that will be wanted of the speech.
+            store: A new scratch file, which takes the speech.
+        """
         hash_of = recording_hasher()
 
-        def examine(utterance: Utterance, signal: Signal) -> list[tuple[Utterance, Survey]]:
+        def examine(utterance: Utterance, signal: Signal) -> list[_Examined]:
             spans = spans_of(signal, settings)
-            is_wide = (
-                quality_of(speech_of(signal, spans))["bandwidth_hz"] >= settings.least_wide_band
-            )
+            if (span_seconds := float(np.diff(spans).sum())) < settings.least_speech:
+                raise UnusableAudio(lack_of_speech(span_seconds, settings))
+            speech = speech_of(signal, spans)
+            is_wide = bool(quality_of(speech)["bandwidth_hz"] >= settings.least_wide_band)
             seconds = sum(map(len, signal.blocks())) / signal.rate
-            survey = Survey(seconds, spans, bool(is_wide), hash_of(utterance))
-            if survey.span_seconds < settings.least_speech:
-                raise UnusableAudio(lack_of_speech(survey.span_seconds, settings))
-            return [(utterance, survey)]
+            survey = partial(Survey, seconds, spans, is_wide, hash_of(utterance))
+            return [_Examined(utterance, PackedSpeech.of(speech), survey)]
 
-        reader = AudioReader(silero.RATE, options, path, len(listed))
-        examined = list(reader.map(examine, listed, "finding speech"))
-        surveys = {utterance.id: survey for utterance, survey in examined}
-        data = cls(path, [utterance for utterance, _ in examined], surveys, len(reader.skipped))
+        reader = AudioReader(max(rate, silero.RATE), options, path, len(listed))
+        utterances, surveys = [], {}
+        examined = reader.map(examine, listed, "finding speech", may_fork=True)
+        for utterance, speech, survey_with in examined:
+            utterances.append(utterance)
+            surveys[utterance.id] = survey_with(speech.append_to(store))
+        data = cls(path, utterances, surveys, len(reader.skipped))
         if not data.is_enough:
             raise _too_few(path, f"{_repeated_speakers(data.utterances)} and {data.hours * 60:.1f}")
         return replace(data, utterances=with_sessions(data.utterances, LEAST_SPEAKERS))
@@ -138,13 +166,6 @@ class TrainingData:
         wide = replace(self, utterances=[u for u in self.utterances if self.surveys[u.id].is_wide])
         has_sessions = len(repeated_speakers(wide.utterances)) >= LEAST_SPEAKERS
         return wide if wide.is_enough and has_sessions else None
-
-    @property
-    def fingerprint(self) -> str:
-        """Changes with any label or file."""
-        return fingerprint(
-            [(repr(u), file_version(Path(file_of(u.audio.location)))) for u in self.utterances]
-        )
 
     def sample(self, seconds: float, seed: int) -> list[Utterance]:
         """About so much audio. Speakers take turns, so those with many recordings do not fill it."""

@@ -85,7 +85,8 @@ def examine_audio(utterances: Sequence[Utterance], channel: str | None) -> list[
         channel: The value of --channel. With "each", every channel has a finding of its own.
     """
     examine = partial(_examine_recording, frontend=Frontend(PROBE), channel=parse_channel(channel))
-    findings_by_recording = map_recordings(examine, by_recording(utterances), "reading")
+    runs = by_recording(utterances)
+    findings_by_recording = map_recordings(examine, runs, "reading", may_fork=True)
     return [finding for findings in findings_by_recording for finding in findings]
 
 

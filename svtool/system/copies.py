@@ -1,6 +1,6 @@
 """The copies that a branch makes of its recordings: some to train on, and some to calibrate on."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -16,6 +16,7 @@ from svtool.system.plan import BandPlan, Plan
 SPEAKERS_PER_CHANNEL = 5  # of one gender, as far as they go
 RECORDINGS_PER_CHANNEL = 5  # of each of those speakers
 SHORT_CALL_CHANCE = 0.6
+LEAST_COPIED_PER_SPEAKER = 2  # recordings, so that there are targets to calibrate on
 
 
 class Role(IntEnum):
@@ -60,7 +61,7 @@ class CopyPlanner:
     ) -> dict[str, dict[Copy, Role]]:
         """The copies of each recording that gets any, by its id."""
         copies: dict[str, dict[Copy, Role]] = defaultdict(dict)
-        chosen = spread_over_sessions(utterances, self.plan.examples.perturbed_per_speaker)
+        chosen = self._to_copy(utterances)
         for utterance in chosen:
             for number in range(1, self.plan.sizes.copies + 1):
                 copies[utterance.id][self.perturbed(utterance, number)] = Role.PERTURBED
@@ -82,8 +83,19 @@ class CopyPlanner:
 
     def for_network(self, utterances: Sequence[Utterance]) -> list[Utterance]:
         """The recordings that a network hears. They include all that `all_copies` tests."""
-        chosen = spread_over_sessions(utterances, self.plan.examples.perturbed_per_speaker)
+        chosen = self._to_copy(utterances)
         return spread_over_sessions(chosen, self.plan.calibration.tested_per_speaker)
+
+    def _to_copy(self, utterances: Sequence[Utterance]) -> list[Utterance]:
+        """As many of each speaker's as the hours allow: a short copy costs nearly as much as a long one."""
+        settings = self.plan.examples
+        hours = sum(self.seconds[utterance.id] for utterance in utterances) / 3600
+        allowed = max(settings.perturbed_per_hour * hours, settings.least_perturbed)
+        counts = np.array(list(Counter(utterance.speaker for utterance in utterances).values()))
+        each = settings.perturbed_per_speaker
+        while each > LEAST_COPIED_PER_SPEAKER and np.minimum(counts, each).sum() > allowed:
+            each -= 1
+        return spread_over_sessions(utterances, each)
 
     def perturbed(self, utterance: Utterance, number: int) -> Copy:
         """The recording's training copy with this number, from 1."""
@@ -91,6 +103,9 @@ class CopyPlanner:
         rng = keyed_random(self.seed, "crop", copy.id)
         if rng.random() < self.plan.examples.crop_chance:
             return replace(copy, span=self._span(utterance, self._crop_seconds(rng), rng))
+        if copy.speed != 1:
+            longest = self.plan.examples.longest_at_other_speed
+            return replace(copy, span=self._span(utterance, longest, rng))
         return copy
 
     def _crop_seconds(self, rng: np.random.Generator) -> float:

@@ -10,7 +10,7 @@ from svtool.errors import SvtoolError
 from svtool.models import packed
 from svtool.models.statistics import Statistics
 from svtool.models.subspace import Subspace
-from svtool.models.subspace_start import identity_start, svd_start
+from svtool.models.subspace_start import even_out_noise, identity_start, svd_start
 from tests import draws, formulas
 
 
