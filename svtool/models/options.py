@@ -6,6 +6,8 @@ from svtool import limits
 from svtool.errors import SvtoolError
 from svtool.options import Options, option
 
+SAMPLE_HELP = "Train on a random sample of this many frames per component; 0 for all."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Pruning(Options):
@@ -23,15 +25,14 @@ class Pruning(Options):
 class FrameSampling(Pruning):
     """How many frames train a model of frames."""
 
-    frames_per_component: int = option(
-        1000, "Train on a random sample of this many frames per component; 0 for all.", low=0
-    )
+    frames_per_component: int = option(1000, SAMPLE_HELP, low=0)
 
 
 @dataclass(frozen=True, kw_only=True)
 class UbmSettings(FrameSampling):
     """The size of a UBM, and how it is grown and trained."""
 
+    frames_per_component: int = option(400, SAMPLE_HELP, low=0)
     components: int = option(128, "Gaussians.", low=1, high=limits.COMPONENTS, metavar="M")
     iters: int = option(3, "EM iterations on the whole sample, at full size.", low=1, high=1000)
     split_iters: int = option(3, "EM iterations after each split.", low=1, high=1000)

@@ -14,8 +14,8 @@ from svtool.archives.models import ModelFile
 from svtool.archives.reader import open_archive
 from svtool.archives.writer import ArchiveWriter, writing_archive
 from svtool.arrays import keyed_random
+from svtool.compute.processes import process_map
 from svtool.compute.progress import progress
-from svtool.compute.threads import thread_map
 from svtool.corpus.data import Utterance
 from svtool.corpus.signal import Signal
 from svtool.embedders.embedder import Embedder
@@ -136,7 +136,7 @@ class BranchTrainer:
                 log.warning("Skipped %s: %s.", utterance.id, reason)
                 return []
 
-        analysed = progress(thread_map(with_copies, utterances), "features", len(utterances))
+        analysed = progress(process_map(with_copies, utterances), "features", len(utterances))
         return in_batches(chain.from_iterable(analysed), batch_bytes(self.options))
 
     @contextmanager

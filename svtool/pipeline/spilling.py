@@ -28,7 +28,7 @@ from svtool.pipeline.statistics import (
 from svtool.pipeline.workspace import Workspace
 
 EM_BLOCKS_IN_MEMORY = 2  # the next is read while one is in use
-MOST_PER_BLOCK = 1024  # utterances; more are no faster, and divide less evenly among workers
+MOST_PER_BLOCK = 640  # utterances; more are no faster, and divide less evenly among workers
 
 
 class StoredStatistics(NamedTuple):

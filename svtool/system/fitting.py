@@ -12,6 +12,7 @@ from svtool.backend.plda_training import fit_plda
 from svtool.backend.scatter import LabelledVectors
 from svtool.backend.transforms import Chain, train_chain
 from svtool.backend.vector_scorers import VectorScorer
+from svtool.compute.threads import thread_map
 from svtool.embedders.embedder import Embedder
 from svtool.embedders.network import NetworkEmbedder
 from svtool.system.channel_axes import ChannelAxes
@@ -106,7 +107,7 @@ def fit_branch(
     seed: int,
 ) -> Fitted:
     """Trains the scorers, and draws the cohort, on these rows of the examples."""
-    members = tuple(_member(member, examples, rows, plan) for member in embedded)
+    members = tuple(thread_map(lambda member: _member(member, examples, rows, plan), embedded))
     rows = rows[examples.are_common[rows]]
     vectors = np.hstack([member.vectors for member in embedded])
     embeddings = Embeddings.of(vectors, examples.table.durations, examples.quality)
