@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import IO, NoReturn, TypeVar
@@ -30,6 +31,7 @@ def _work(function: Callable[[T], R], items: Sequence[T], pipe: IO[bytes]) -> No
             try:
                 outcome: tuple[R | None, Exception | None] = function(item), None
             except Exception as error:
+                error.add_note(f"In a worker:\n{traceback.format_exc()}")
                 outcome = None, error
             pickle.dump(outcome, pipe, protocol=5)
             pipe.flush()

@@ -14,15 +14,22 @@ from svtool.arrays import Floats
 TELEPHONE_RATE = 8000
 BAND_STEP = 25  # Hz, so that a filter can be designed once for many lines
 OPUS_BITS_PER_SECOND = 6000  # as low as the vocoders of mobile calls
+OPUS_PACKET_MS = 60
 
 
 def _encode_opus(samples: Floats, file: io.BytesIO) -> None:
     """At a low complexity, as a phone would. libsndfile has only the highest, five times as slow."""
     import av
 
-    frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "flt", "mono")
+    # libsndfile refuses some short streams that end in part of a packet.
+    whole = np.pad(samples, (0, -len(samples) % (OPUS_PACKET_MS * TELEPHONE_RATE // 1000)))
+    frame = av.AudioFrame.from_ndarray(whole[None].astype(np.float32), "flt", "mono")
     frame.sample_rate = TELEPHONE_RATE
-    options = {"b": str(OPUS_BITS_PER_SECOND), "compression_level": "2", "frame_duration": "60"}
+    options = {
+        "b": str(OPUS_BITS_PER_SECOND),
+        "compression_level": "2",
+        "frame_duration": str(OPUS_PACKET_MS),
+    }
     with av.open(file, "w", format="ogg") as container:
         stream = container.add_stream("libopus", TELEPHONE_RATE, options, layout="mono")
         container.mux([*stream.encode(frame), *stream.encode(None)])

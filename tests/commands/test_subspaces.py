@@ -1,5 +1,7 @@
 """Training the TVM and the MFA: e-vectors, going on from a model, and what a run records."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -56,13 +58,31 @@ def test_evectors_equal_the_loop(trained, tmp_path, memory):
 def test_going_on_from_a_model_equals_training_longer(trained, tmp_path, command, result):
     def train(name, *options):
         output = tmp_path / name
-        svtool(command, trained / "ubm.h5", trained / "train.h5", output, "--rank", 4, *options)
+        settings = ["--rank", 4, *options, *(["--exact"] if command == "train-tvm" else [])]
+        svtool(command, trained / "ubm.h5", trained / "train.h5", output, *settings)
         return output
 
     begun = train("begun.h5", "--iters", 1)
     continued = train("continued.h5", "--iters", 2, "--init", begun)
     unbroken = train("unbroken.h5", "--iters", 3)
     assert_allclose(dataset(continued, result), dataset(unbroken, result), atol=1e-5)
+
+
+def test_approximate_iterations_come_near_exact_em_and_say_that_they_are(trained, tmp_path):
+    inputs = trained / "ubm.h5", trained / "train.stats.h5"
+
+    def likelihood(*options):
+        log = svtool("train-tvm", *inputs, tmp_path / "tvm.h5", "--rank", 12, *options)
+        going_on = ["--rank", 12, "--init", tmp_path / "tvm.h5", "--iters", 1]
+        next_log = svtool("train-tvm", *inputs, tmp_path / "next.h5", *going_on)
+        return float(re.search(r"objective (\S+)", next_log)[1]), log
+
+    start, _ = likelihood("--iters", 0)
+    approximate, approximate_log = likelihood()
+    exact, exact_log = likelihood("--exact")
+    assert "4 approximate iterations" in approximate_log and "iteration 1/1" in approximate_log
+    assert "approximate" not in exact_log and "iteration 5/5" in exact_log
+    assert start + 0.8 * (exact - start) < approximate <= exact
 
 
 def test_settings_apart_from_the_run_give_the_commands_model_and_are_recorded(trained, tmp_path):

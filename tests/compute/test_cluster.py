@@ -97,6 +97,7 @@ def test_a_killed_driver_resumes_and_ends_at_the_same_model(trained, tmp_path, h
         "6",
         "--iters",
         "60",
+        "--exact",
     ]
     old_model = (trained / "tvm.h5").read_bytes()
     old = write(tmp_path / "tvm.h5", old_model)

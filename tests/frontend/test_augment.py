@@ -111,3 +111,10 @@ def test_the_users_noises_and_rooms_are_used(trained, tmp_path):
     assert "holds no audio" in refusal(
         *given, tmp_path / "x.h5", "--rir-folder", tmp_path / "nothing"
     )
+
+
+@pytest.mark.parametrize("codec", CODECS, ids=lambda codec: codec.subtype)
+def test_a_short_call_keeps_its_length_whatever_that_is(codec):
+    samples = np.random.default_rng(0).normal(size=1400).astype("f4")
+    line = Telephone((300, 3400), 4, codec)
+    assert all(len(line(samples[:n], 8000)) == n for n in range(800, 1400, 11))

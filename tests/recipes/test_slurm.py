@@ -56,6 +56,7 @@ def running_jobs(slurm):
 
 def test_a_lost_worker_is_replaced_and_the_model_is_the_same(slurm, trained, tmp_path):
     training = ["train-tvm", trained / "ubm.h5", trained / "train.h5", "--rank=6", "--iters=40"]
+    training.append("--exact")
     where = ["--cluster=slurm", "--workers=1", "--interface=lo", "--job-memory=1G"]
     command = [*SVTOOL, *training, tmp_path / "slurm.h5", *where]
     with subprocess.Popen(command, env=slurm, stderr=subprocess.PIPE, text=True) as driver:
