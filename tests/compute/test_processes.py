@@ -76,7 +76,9 @@ def test_the_program_writes_the_features_and_skips_of_one_thread(synthetic_speec
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_the_workers_end_with_their_command(synthetic_speech, tmp_path, ending):
     wav = save(tmp_path / "speech.flac", synthetic_speech)
-    write(tmp_path / "data/wav.scp", "".join(f"{number} {wav}\n" for number in range(20_000)))
+    (tmp_path / "data").mkdir()
+    for number in range(2000):
+        (tmp_path / f"data/{number}.flac").symlink_to(wav)
     command = [*SVTOOL, "extract-mfcc", tmp_path / "data", tmp_path / "out.h5", "--jobs", "2"]
     with subprocess.Popen(command) as running:
         children = Path(f"/proc/{running.pid}/task/{running.pid}/children")
