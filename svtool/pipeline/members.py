@@ -130,7 +130,7 @@ class TvmMember:
     Attributes:
         folder: Holds its models. One that a killed run finished is kept.
         final: The user's own TVM, if the folds' models only stand in for it.
-        most_examples: That a TVM is trained on.
+        fold_examples: If given, a fold's TVM is trained on only so many, with approximate iterations.
     """
 
     frontend: FrontendOptions
@@ -140,7 +140,7 @@ class TvmMember:
     folder: Path
     run: Training
     final: Path | None = None
-    most_examples: int | None = None
+    fold_examples: int | None = None
 
     @property
     def summary_header(self) -> Header:
@@ -165,15 +165,16 @@ class TvmMember:
             tvm = self.final
         if tvm != self.final and not is_kept(tvm):
             subset = summary.with_suffix(".subset")
-            rows = rows[spread_runs(len(rows), self.most_examples or len(rows))]
+            settings = self.settings
+            if self.fold_examples and name != FINAL:
+                rows = rows[spread_runs(len(rows), self.fold_examples)]
+                settings = replace(settings, exact=False)
             write_text(
                 subset,
                 INTERNAL,
                 lists.format_rows(open_archive(summary).utterances.ids[rows, None]),
             )
-            write_tvm(
-                self.ubm.path, summary, tvm, self.settings, self.run.part(Training, subset=subset)
-            )
+            write_tvm(self.ubm.path, summary, tvm, settings, self.run.part(Training, subset=subset))
         vectors = summary.with_suffix(".vectors.h5")
         write_vectors(tvm, summary, vectors, self.vectors, self.run.part(Sharded))
         return open_embedder(tvm, self.vectors).model, vectors
@@ -197,9 +198,9 @@ def planned_member(
     """The member, once `train_aligner` has filled its folder."""
     aligner = aligner_path(plan, folder)
     if isinstance(plan.model, TvmSettings):
-        ubm, most = load_model(aligner, UBM), examples.tvm_examples_per_rank * plan.model.rank
+        ubm, most = load_model(aligner, UBM), examples.fold_examples_per_rank * plan.model.rank
         return TvmMember(
-            plan.frontend, plan.model, plan.vectors, ubm, folder, run, most_examples=most
+            plan.frontend, plan.model, plan.vectors, ubm, folder, run, fold_examples=most
         )
     return FixedMember(open_embedder(aligner, plan.vectors).model)
 

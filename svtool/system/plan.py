@@ -70,7 +70,7 @@ class ExampleSettings(Options):
     """The plan's [examples]: what the members are trained on."""
 
     perturbed_per_speaker: int = option(20, "Recordings that get perturbed copies.", low=2)
-    perturbed_per_hour: float = option(270.0, "Of speech: the most that do, in all.", low=0)
+    perturbed_per_hour: float = option(300.0, "Of speech: the most that do, in all.", low=0)
     least_perturbed: int = option(1000, "That may, however few the hours.", low=0)
     speeds: tuple[float, ...] = option((1.0, 0.9, 1.1), "That those copies take in turn.")
     crop_chance: float = option(0.3, "That such a copy is of a short part.", low=0, high=1)
@@ -81,7 +81,7 @@ class ExampleSettings(Options):
     shortest_piece: float = option(3.0, "In seconds.", low=0.5)
     longest_piece: float = option(30.0, "In seconds.", low=0.5)
     ubm_seconds_per_component: float = option(10.0, "Of audio for the UBMs.", low=0.1)
-    tvm_examples_per_rank: int = option(25, "The most that train a member's TVM.", low=2)
+    fold_examples_per_rank: int = option(25, "The most that train a fold's TVM.", low=2)
     longest_vector: int = option(400, "Longer supervectors are shortened by PCA.", low=2)
 
     def check(self) -> None:
