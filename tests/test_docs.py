@@ -5,14 +5,18 @@ import shlex
 import shutil
 import sys
 from dataclasses import fields
+from pathlib import Path
 from pkgutil import resolve_name
 
+import numpy as np
 import pytest
+import soundfile
 
 from svtool import api
 from svtool.archives.model_kinds import CLASSES
 from svtool.commands import NAMES
-from tests.support import CHECKOUT, process, svtool
+from tests.sounds import by_telephone, one_sitting
+from tests.support import CHECKOUT, process, save, svtool, write
 
 
 def examples(page, language):
@@ -34,17 +38,31 @@ def readers_folder(trained, tmp_path, monkeypatch):
             shutil.copy(trained / "wav" / f"{name}.wav", session)
     for take, name in enumerate(("known-1", "known-2", "questioned")):
         shutil.copy(trained / f"wav/voice02-0{take}.wav", f"{name}.wav")
+    save(tmp_path / "call.wav", by_telephone(soundfile.read("questioned.wav")[0]), 8000)
+    save(tmp_path / "talk.wav", np.concatenate([one_sitting(voice) for voice in (5, 14, 23)]))
+    shutil.copytree("casework", "studio")
+    for number, file in enumerate(sorted(Path("casework").rglob("*.wav"))):
+        call = tmp_path / "calls" / file.relative_to("casework")
+        save(call, by_telephone(soundfile.read(file)[0]), 8000)
+        if number < 12:
+            write(tmp_path / f"archive/{number}.wav", file.read_bytes())
     return tmp_path
 
 
+def run_commands(page):
+    lines = (line for block in examples(page, "sh") for line in block.splitlines())
+    return [svtool(*shlex.split(line)[1:]) for line in lines]
+
+
 def test_the_tutorial_runs(readers_folder):
-    printed = [
-        svtool(*shlex.split(line)[1:])
-        for block in examples("tutorial.md", "sh")
-        for line in block.splitlines()
-    ]
-    assert any(re.search(r"matches:\n.*\n +visitor", str(text)) for text in printed)
-    assert (readers_folder / "report.html").exists()
+    printed = run_commands("tutorial.md")
+    assert any(re.search(r"matches:\n.*\n +(visitor|voice02)", str(text)) for text in printed)
+    for name in ("report.html", "case.html", "talk.rttm", "matches.csv", "utt2spk"):
+        assert (readers_folder / name).stat().st_size
+
+
+def test_the_chain_of_stages_runs(readers_folder):
+    assert float(re.search(r"eer +([\d.]+) %", run_commands("stages.md")[-1])[1]) < 30
 
 
 def test_the_python_examples_run(readers_folder, system):
