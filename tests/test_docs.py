@@ -39,7 +39,8 @@ def readers_folder(trained, tmp_path, monkeypatch):
     for take, name in enumerate(("known-1", "known-2", "questioned")):
         shutil.copy(trained / f"wav/voice02-0{take}.wav", f"{name}.wav")
     save(tmp_path / "call.wav", by_telephone(soundfile.read("questioned.wav")[0]), 8000)
-    save(tmp_path / "talk.wav", np.concatenate([one_sitting(voice) for voice in (5, 14, 23)]))
+    strangers = [one_sitting(voice) for voice in range(24, 28)]  # to the gallery too
+    save(tmp_path / "talk.wav", np.concatenate(strangers))
     shutil.copytree("casework", "studio")
     for number, file in enumerate(sorted(Path("casework").rglob("*.wav"))):
         call = tmp_path / "calls" / file.relative_to("casework")

@@ -8,6 +8,7 @@ from svtool.archives.scores import SCORES
 from svtool.corpus.data import LIST_NAMES
 from svtool.corpus.trial_lists import LABELS
 from svtool.corpus.trials import TRIAL_LIST
+from svtool.corpus.turns import is_rttm
 from svtool.output import OutputKind, opening_bytes, opening_rows
 
 REPORT_MARK = b"content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n<title>"
@@ -69,7 +70,7 @@ def ranking_kind(top: int) -> OutputKind:
         has_one_row_each = len({row[0] for row in rows}) == len(rows)
         repeats_speakers = len(rows) == 1 or top == 1 or len(set(speakers)) < len(speakers)
         has_labels = any(all(row[end] in LABELS for row in rows) for end in (0, -1))
-        is_other_list = (has_labels and widths == {3}) or SCORES.recognises(path)
+        is_other_list = (has_labels and widths == {3}) or SCORES.recognises(path) or is_rttm(path)
         return has_one_row_each and repeats_speakers and not is_other_list
 
     return OutputKind("a ranking", recognises)

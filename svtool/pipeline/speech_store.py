@@ -7,6 +7,7 @@ import numpy as np
 
 from svtool.arrays import Ints
 from svtool.corpus.signal import Signal
+from svtool.errors import SvtoolError
 
 LOUDEST = 2**15 - 1
 
@@ -50,8 +51,11 @@ class PackedSpeech:
 
     def append_to(self, path: Path) -> StoredSpeech:
         """Adds the samples to the end of a file."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("ab") as file:
-            offset = file.tell()
-            file.write(self.samples.data)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") as file:
+                offset = file.tell()
+                file.write(self.samples.data)
+        except OSError as error:
+            raise SvtoolError(f"Cannot write {path}: {error.strerror}.") from error
         return StoredSpeech(path, offset, len(self.samples), self.rate, self.step)

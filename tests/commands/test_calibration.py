@@ -107,7 +107,7 @@ def test_the_report_stands_alone_and_keeps_ids_as_text(trained, tmp_path):
     tags = Tags(page).tags
     assert not {"script", "b", "link"} & {tag for tag, _ in tags}
     assert "&lt;script&gt;声&amp;" in page
-    assert [attrs["src"][:15] for tag, attrs in tags if tag == "img"] == ["data:image/png;"] * 4
+    assert [attrs["src"][:15] for tag, attrs in tags if tag == "img"] == ["data:image/png;"] * 5
     assert f"{100 * svtool('eval-eer', *files, '--json')['eer']:.2f} %" in page
     assert svtool("info", trained / "plda.h5", "--json")["fingerprint"] in page
     assert str(trained) not in page

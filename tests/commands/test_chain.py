@@ -74,6 +74,7 @@ def test_jobs_and_memory_do_not_change_the_result(
 @pytest.mark.parametrize("start", ["svd", "identity"])
 def test_each_iteration_logs_a_rising_objective(trained, tmp_path, command, start):
     options = ["--rank", 4, "--iters", 4, "--start", start, "--prune", 0]
+    options += ["--exact"] if command == "train-tvm" else []
     log = svtool(command, trained / "ubm.h5", trained / "train.h5", tmp_path / "m.h5", *options)
     objectives = [float(value) for value in re.findall(r"objective (\S+)", log)]
     assert len(objectives) == 4

@@ -79,7 +79,7 @@ def test_blocks_of_pairs_equal_the_loop_over_all_pairs(monkeypatch, thin):
     ]
 
     def pairs():
-        trials = pairing.pair_up(utterances, thin)
+        trials = pairing.pair_up(utterances, thin=thin)
         return list(
             zip(trials.enrol.tolist(), trials.test.tolist(), trials.targets.tolist(), strict=True)
         )

@@ -138,7 +138,7 @@ def test_a_systems_vectors_score_as_its_audio_does_whole_or_in_shards(trained, s
         )
         assert_allclose(scores(tmp_path / "again"), scores(tmp_path / "scores"), atol=1e-3)
     embedding = package.load(system).embed(trained / "wav/voice02-00.wav")
-    assert_allclose(dataset(tmp_path / "whole.h5", "vectors")[0], embedding[:-1], atol=1e-3)
+    assert_allclose(dataset(tmp_path / "whole.h5", "vectors")[0], embedding[:-5], atol=1e-3)
     svtool("train-plda", tmp_path / "whole.h5", tmp_path / "plda.h5")
     assert "holds its own settings" in refusal(
         "extract-vectors", system, trained / "eval", tmp_path / "x.h5", "--kind", "gsv"
