@@ -11,13 +11,14 @@ TVM_ITERATIONS = 5
 
 
 def _stages(
-    speech: Path, components: int, rank: int, subset: Path | None = None
+    speech: Path, components: int, rank: int, subset: Path | None = None, exact: bool = False
 ) -> dict[str, list[list[object]]]:
     """svtool's commands, under the names of Kaldi's stages. Like Kaldi, it leaves Ψ fixed."""
     frontend = ["--config", CHECKOUT / "conf/mfcc-kaldi.conf"]
     if subset:
         frontend += ["--subset", subset]
     tvm_options = ["--rank", rank, "--iters", TVM_ITERATIONS, "--no-update-variances"]
+    tvm_options += ["--exact"] if exact else []
     return {
         "features": [
             ["extract-mfcc", speech / "train", "train.h5", *frontend],
@@ -61,10 +62,13 @@ def _run_kaldi(speech: Path, work: Path, arguments: Namespace) -> dict[str, floa
     return {name: float(value) for name, value in map(str.split, process.output.splitlines())}
 
 
-def _run_svtool(speech: Path, work: Path, arguments: Namespace) -> dict[str, Timing]:
+def _run_svtool(
+    speech: Path, work: Path, arguments: Namespace, exact: bool = False
+) -> dict[str, Timing]:
     """The timing of each stage, and their `total`."""
     timings = {}
-    for stage, commands in _stages(speech, arguments.components, arguments.rank).items():
+    stages = _stages(speech, arguments.components, arguments.rank, exact=exact)
+    for stage, commands in stages.items():
         timings[stage] = in_sequence([svtool(*command, cwd=work) for command in commands])
     timings["total"] = in_sequence(list(timings.values()))
     return timings
@@ -101,4 +105,11 @@ def run(speech: Path, arguments: Namespace) -> None:
     print(
         f"PLDA EER: Kaldi {kaldi_eer:.2f} % ({kaldi['eer_plda']:.2f} % by compute-eer), "
         f"svtool {svtool_eer:.2f} %\n"
+    )
+
+    exact = _run_svtool(speech, fresh(svtool_work), arguments, exact=True)
+    print(
+        f"With --exact: tvm {exact['tvm'].seconds:.2f} s, total {exact['total'].seconds:.2f} s, "
+        f"ratio {kaldi['total'] / exact['total'].seconds:.2f}, "
+        f"EER {_eer_percent(svtool_work / 'scores', speech):.2f} %\n"
     )

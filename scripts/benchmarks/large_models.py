@@ -16,7 +16,8 @@ from svtool.archives.reader import open_archive
 
 STAGES = (
     "train-ubm train.h5 ubm2048.h5 --components 2048",
-    "train-tvm ubm2048.h5 train.h5 tvm400.h5 --rank 400 --iters 1",
+    "train-tvm ubm2048.h5 train.h5 tvm400.h5 --rank 400 --iters 5 --exact",
+    "train-tvm ubm2048.h5 train.h5 tvm400.h5 --rank 400 --iters 5",
     "extract-vectors tvm400.h5 eval.h5 eval.ivector.h5",
     "train-ubm train.h5 ubm.h5 --components 512",
     "extract-stats ubm.h5 train.h5 stats.h5",

@@ -13,11 +13,12 @@ from svtool.models.diagonal import Diagonal
 from svtool.models.gmm import Gmm
 from svtool.models.statistics import Statistics
 from svtool.models.subspace import Subspace, training_bytes, working_bytes
-from svtool.models.subspace_start import even_out_noise, svd_start
+from svtool.models.subspace_start import LEAST_PASSES, even_out_noise, svd_start
 from svtool.pipeline.spilling import em_blocks
 from svtool.pipeline.workspace import Workspace
 
 SVD_UTTERANCES_PER_RANK = 8
+ITERATED_UTTERANCES_PER_RANK = 4  # further passes make up for the smaller sample
 LEAST_SVD_UTTERANCES = 800
 LEAST_ITERATED_SHARE = 0.25  # of the utterances, so that iterations gain from a larger corpus
 
@@ -50,7 +51,10 @@ def start_by_svd(
     Args:
         iterations: Of EM, for each of which a pass of the SVD stands in.
     """
-    wanted_utterances = max(SVD_UTTERANCES_PER_RANK * rank, LEAST_SVD_UTTERANCES)
+    per_rank = (
+        ITERATED_UTTERANCES_PER_RANK if iterations > LEAST_PASSES else SVD_UTTERANCES_PER_RANK
+    )
+    wanted_utterances = max(per_rank * rank, LEAST_SVD_UTTERANCES)
     if iterations:
         wanted_utterances = max(wanted_utterances, round(LEAST_ITERATED_SHARE * len(archive)))
         sample = archive[spread_runs(len(archive), wanted_utterances)]
