@@ -8,6 +8,7 @@ from benchmarks.timing import CHECKOUT, Timing, fresh, in_sequence, print_table,
 
 KALDI_SCRIPT = CHECKOUT / "scripts/kaldi-ivector"
 TVM_ITERATIONS = 5
+SVTOOL_RUNS = 3  # a pause of a second would show in one of them, and not in Kaldi's minutes
 
 
 def _stages(
@@ -88,9 +89,10 @@ def run(speech: Path, arguments: Namespace) -> None:
     warm(wavs)
     kaldi = _run_kaldi(speech, kaldi_work, arguments)
 
-    svtool_work = fresh(arguments.work / "svtool")
+    svtool_work = arguments.work / "svtool"
     warm(wavs)
-    timings = _run_svtool(speech, svtool_work, arguments)
+    runs = [_run_svtool(speech, fresh(svtool_work), arguments) for _ in range(SVTOOL_RUNS)]
+    timings = sorted(runs, key=lambda run: run["total"].seconds)[SVTOOL_RUNS // 2]
 
     rows = [
         [stage, kaldi[stage], timing.seconds, kaldi[stage] / timing.seconds, timing.peak_mib]
@@ -100,6 +102,9 @@ def run(speech: Path, arguments: Namespace) -> None:
         f"{arguments.components} components, rank {arguments.rank}, {TVM_ITERATIONS} iterations\n"
     )
     print_table(["stage", "Kaldi (s)", "svtool (s)", "ratio", "svtool's peak (MiB)"], rows)
+    print(
+        "The median of svtool's totals:", ", ".join(f"{run['total'].seconds:.2f}" for run in runs)
+    )
     kaldi_eer = _eer_percent(kaldi_work / "scores.plda", speech)
     svtool_eer = _eer_percent(svtool_work / "scores", speech)
     print(

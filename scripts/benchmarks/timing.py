@@ -77,7 +77,8 @@ def fresh(folder: Path) -> Path:
 
 
 def warm(files: Iterable[Path]) -> None:
-    """Reads files into the page cache, so that no timed command waits for the disk."""
+    """Reads files into the page cache and flushes it, so that no timed command waits for the disk."""
+    os.sync()
     for file in files:
         file.read_bytes()
 
