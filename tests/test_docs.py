@@ -106,6 +106,6 @@ def test_links_lead_somewhere():
     for page in (CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")):
         assert [
             link
-            for link in re.findall(r"\]\(([^)#]+)", page.read_text())
+            for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
             if not (page.parent / link).exists()
         ] == []
