@@ -154,7 +154,7 @@ def _make_inputs(speech: Path, work: Path) -> None:
 def _seconds_from_python(words: list[str]) -> float:
     """A command's time in this process, whose libraries and kernels are loaded already."""
     command = StageCommand(words[0])
-    arguments, options = command.parse(words[1:])
+    arguments, options = command.call(command.parse(words[1:]))
     started = time.perf_counter()
     command.declared.run(arguments, options)
     return time.perf_counter() - started

@@ -90,7 +90,7 @@ def _sample(seconds: Counter[str], done: threading.Event) -> None:
 def main() -> None:
     """Runs the command on this process's command line, and prints where its time went."""
     command = StageCommand(sys.argv[1])
-    arguments, options = command.parse(sys.argv[2:])
+    arguments, options = command.call(command.parse(sys.argv[2:]))
     seconds = Counter[str]()
     done = threading.Event()
     sampler = threading.Thread(target=_sample, args=(seconds, done))
