@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import dask
-from distributed import Client, LocalCluster, Security
+from distributed import Client, LocalCluster, Scheduler, SchedulerPlugin, Security
 from distributed.deploy.spec import ProcessInterface
 from distributed.utils import get_ip_interface
 
@@ -84,7 +84,7 @@ def _worker_job_class(jobqueue_job: Any, logs: Path) -> type:
 
     class Job(jobqueue_job):
         refusal = ""
-        ids: ClassVar[list[str]] = []  # of all that were submitted
+        starting: ClassVar[dict[str, Any]] = {}  # by name, each job whose worker is yet to join
         submit_command = schedulers.run_from(logs, jobqueue_job.submit_command)
 
         def __init__(self, *arguments: object, security: object = None, **settings: object) -> None:
@@ -98,13 +98,17 @@ def _worker_job_class(jobqueue_job: Any, logs: Path) -> type:
             return await self._call([f"{self.submit_command} < {shlex.quote(script)}"], shell=True)
 
         async def start(self) -> None:
+            Job.starting[self.name] = self
             try:
                 await super().start()
-                Job.ids.append(self.job_id)
             except (RuntimeError, ValueError) as error:  # Dask would log it, and wait for ever
                 stderr = str(error).rpartition("stderr:")[2]
                 Job.refusal = " ".join(stderr.split())[-schedulers.REFUSAL_CHARACTERS :]
                 await ProcessInterface.start(self)  # Dask can close only what has started
+
+        async def close(self) -> None:
+            await super().close()
+            await ProcessInterface.close(self)  # Dask asserts it of every job still referred to
 
     return Job
 
@@ -139,7 +143,7 @@ def batch_cluster(options: ClusterOptions, private: Path, logs: Path) -> Any:
     )
 
 
-class _WorkerJobs:
+class _WorkerJobs(SchedulerPlugin):
     """The jobs of a batch cluster, which are kept at a fixed number."""
 
     def __init__(self, cluster: Any, count: int, logs: Path) -> None:
@@ -147,6 +151,11 @@ class _WorkerJobs:
         self.count = count
         self.logs = logs
         self.earlier_logs = set(logs.iterdir())
+        cluster.scheduler.add_plugin(self)
+
+    def add_worker(self, scheduler: Scheduler, worker: str) -> None:
+        """Dask calls it when a worker joins. If that one ends with an error, it is only replaced."""
+        self.cluster.job_cls.starting.pop(scheduler.workers[worker].name, None)
 
     def submit_missing(self) -> None:
         """Submits a job for each missing worker. Raises if jobs are refused or cannot start."""
@@ -155,7 +164,8 @@ class _WorkerJobs:
         self.cluster.scale(self.count)
         if self.cluster.scheduler.workers:
             return
-        for job_id in self.cluster.job_cls.ids:
+        starting = list(self.cluster.job_cls.starting.values())
+        for job_id in [job.job_id for job in starting if job.job_id]:
             for path in sorted(set(schedulers.logs_of_job(self.logs, job_id)) - self.earlier_logs):
                 ending = schedulers.log_ending(path, lines=LOG_LINES_SEARCHED)
                 if FAILED_START.search(ending):

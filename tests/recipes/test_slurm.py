@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import time
 
@@ -61,8 +62,15 @@ def test_a_lost_worker_is_replaced_and_the_model_is_the_same(slurm, trained, tmp
     command = [*SVTOOL, *training, tmp_path / "slurm.h5", *where]
     with subprocess.Popen(command, env=slurm, stderr=subprocess.PIPE, text=True) as driver:
         next(line for line in driver.stderr if "iteration 2/" in line)
-        (worker,) = running_jobs(slurm)
-        process("scancel", "--signal=KILL", "--full", worker, env=slurm)
+        driver.send_signal(signal.SIGSTOP)  # or it might finish first
+        try:
+            (worker,) = running_jobs(slurm)
+            process("scancel", "--signal=KILL", "--full", worker, env=slurm)
+            wait_until(lambda: not running_jobs(slurm))
+            with (tmp_path / f"log/svtool-worker-{worker}.err").open("a") as worker_log:
+                worker_log.write("CancelledError\n")  # as Dask logs if it was in a task
+        finally:
+            driver.send_signal(signal.SIGCONT)
         log = driver.stderr.read()
     assert driver.returncode == 0, log
     assert len(list((tmp_path / "log").glob("*.err"))) == 2
