@@ -79,6 +79,11 @@ def in_the_way(path: PathLike, why: str) -> SvtoolError:
     return SvtoolError(f"{path} {why}. Choose another name, or pass --force to replace it.")
 
 
+def cannot_write(path: PathLike, error: OSError) -> SvtoolError:
+    """The error for a file that the system would not write."""
+    return SvtoolError(f"Cannot write {path}: {error.strerror or error}.")
+
+
 def _names_an_open_stream(path: PathLike) -> bool:
     """Whether it is /dev/stdout or the like, which may lead to a file that a shell appends to."""
     name = os.path.abspath(path)
@@ -151,7 +156,7 @@ def replacing(path: PathLike, kind: OutputKind, durable: bool = True) -> Iterato
     except OSError as error:
         if _is_about_another_file(error, target, partial):
             raise  # an input that the block was reading
-        raise SvtoolError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise cannot_write(path, error) from error
     finally:
         with suppress(OSError):
             partial.unlink()

@@ -112,9 +112,10 @@ def run(speech: Path, arguments: Namespace) -> None:
         f"svtool {svtool_eer:.2f} %\n"
     )
 
-    exact = _run_svtool(speech, fresh(svtool_work), arguments, exact=True)
+    exact_work = fresh(arguments.work / "svtool-exact")
+    exact = _run_svtool(speech, exact_work, arguments, exact=True)
     print(
         f"With --exact: tvm {exact['tvm'].seconds:.2f} s, total {exact['total'].seconds:.2f} s, "
         f"ratio {kaldi['total'] / exact['total'].seconds:.2f}, "
-        f"EER {_eer_percent(svtool_work / 'scores', speech):.2f} %\n"
+        f"EER {_eer_percent(exact_work / 'scores', speech):.2f} %\n"
     )

@@ -2,12 +2,13 @@
 
 import json
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.conditions import evaluation_sets, trained_system
-from benchmarks.timing import fresh, print_table, svtool
+from benchmarks.timing import fresh, print_table, svtool, write_lists
 from svtool.corpus.data import read_data, read_genders
 from svtool.corpus.lists import format_rows
 
@@ -15,23 +16,12 @@ SPLITS = 3  # each is used both ways round
 CALL = "-phone"
 
 
-def _write_side(folder: Path, utterances: list, genders: dict[str, str]) -> Path:
-    fresh(folder)
-    lists = {
-        "wav.scp": [(each.id, each.audio.location) for each in utterances],
-        "utt2spk": [(each.id, each.speaker) for each in utterances],
-        "spk2gender": sorted(genders.items()),
-    }
-    for name, rows in lists.items():
-        (folder / name).write_text(format_rows(rows))
-    return folder
-
-
 def run(speech: Path, arguments: Namespace) -> None:
     """Prints what `adapt` expected, and what the other speakers' trials gave, for several halves."""
     system, work = trained_system(arguments), fresh(arguments.work / "case")
     data = evaluation_sets(speech, arguments)["phone-mixed"]
-    utterances, genders = read_data(data), read_genders(speech / "eval/spk2gender")
+    genders = read_genders(speech / "eval/spk2gender")
+    utterances = [replace(each, gender=genders[each.speaker]) for each in read_data(data)]
     all_trials = [line.split() for line in (data / "trials").read_text().splitlines()]
     speaker_of = {each.id: each.speaker for each in utterances}
     vectors, adapted, trials, scores = (
@@ -42,8 +32,8 @@ def run(speech: Path, arguments: Namespace) -> None:
     rows, rng, speakers = [], np.random.default_rng(0), sorted(set(speaker_of.values()))
     for half in (half for _ in range(SPLITS) for half in np.split(rng.permutation(speakers), 2)):
         chosen = [each for each in utterances if each.speaker in half]
-        known = _write_side(work / "known", [u for u in chosen if not u.id.endswith(CALL)], genders)
-        calls = _write_side(work / "calls", [u for u in chosen if u.id.endswith(CALL)], genders)
+        known = write_lists(fresh(work / "known"), (u for u in chosen if not u.id.endswith(CALL)))
+        calls = write_lists(fresh(work / "calls"), (u for u in chosen if u.id.endswith(CALL)))
         adapting = svtool("adapt", system, known, adapted, "--questioned", calls, "--json")
         printed = json.loads(adapting.output)
 

@@ -2,7 +2,6 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
@@ -11,9 +10,10 @@ import soundfile
 
 from benchmarks.against_kaldi import KALDI_SCRIPT
 from benchmarks.conditions import evaluation_sets
-from benchmarks.timing import fresh, print_table, svtool, timed
+from benchmarks.timing import fresh, print_table, svtool, timed, write_lists
 from svtool import api
 from svtool.compute.threads import thread_map, using_threads
+from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance, read_data
 from svtool.corpus.signal import Signal
 from svtool.pipeline.audio_reader import AudioReader
@@ -31,27 +31,21 @@ TESTED = {
 OPTIONS = api.TrainOptions()
 
 
-def _save(folder: Path, name: str, speaker: str, signal: Signal, rate: int) -> tuple[str, str]:
-    samples = np.concatenate(list(signal.blocks(rate)))
-    soundfile.write(folder / f"{name}.wav", samples / max(1, np.abs(samples).max()), rate)
-    return name, speaker
-
-
-def _write_lists(folder: Path, rows: Iterable[tuple[str, str]]) -> None:
-    rows = sorted(rows)
-    (folder / "wav.scp").write_text("".join(f"{name} {folder / name}.wav\n" for name, _ in rows))
-    (folder / "utt2spk").write_text("".join(f"{name} {speaker}\n" for name, speaker in rows))
+def _save(folder: Path, name: str, speaker: str, signal: Signal, rate: int) -> Utterance:
+    samples, wav = np.concatenate(list(signal.blocks(rate))), folder / f"{name}.wav"
+    soundfile.write(wav, samples / max(1, np.abs(samples).max()), rate)
+    return Utterance(name, speaker, Audio(str(wav)))
 
 
 def _write_training_set(
     data: TrainingData, plan: Plan, band: BandPlan, rate: int, folder: Path
 ) -> None:
     """Each recording's speech, and the copies of it that the band's branch trains on."""
-    seconds = {name: survey.span_seconds for name, survey in data.surveys.items()}
-    planned = CopyPlanner(plan, band, seconds, OPTIONS.seed).all_copies(data.utterances, folds=[])
+    planner = CopyPlanner(plan, band, data.speech_seconds, OPTIONS.seed)
+    planned = planner.all_copies(data.utterances, folds=[])
     augmenter = augmenter_of(OPTIONS, rate, band.channels)
 
-    def save_all(utterance: Utterance) -> list[tuple[str, str]]:
+    def save_all(utterance: Utterance) -> list[Utterance]:
         speech = data.surveys[utterance.id].speech.signal()
         copies = perturbed(augmenter, speech, planned.get(utterance.id, ()))
         return [
@@ -59,24 +53,24 @@ def _write_training_set(
             for version, samples in [(utterance, speech), *copies]
         ]
 
-    _write_lists(folder, chain.from_iterable(thread_map(save_all, data.utterances)))
+    write_lists(folder, chain.from_iterable(thread_map(save_all, data.utterances)))
 
 
 def _write_test_set(sets: dict[str, Path], rate: int, folder: Path) -> None:
     """The sets as one, at this rate. Each id starts with its set's name."""
-    rows, trials = [], []
+    saved, trials = [], []
     for name, data in sets.items():
 
-        def save(utterance: Utterance, signal: Signal, name: str = name) -> list[tuple[str, str]]:
+        def save(utterance: Utterance, signal: Signal, name: str = name) -> list[Utterance]:
             return [_save(folder, f"{name}_{utterance.id}", utterance.speaker, signal, rate)]
 
         utterances = read_data(data)
-        rows += AudioReader(rate, OPTIONS, data, len(utterances)).map(save, utterances, "copying")
+        saved += AudioReader(rate, OPTIONS, data, len(utterances)).map(save, utterances, "copying")
         listed = map(str.split, (data / "trials").read_text().splitlines())
         lines = "".join(f"{name}_{enrol} {name}_{test} {label}\n" for enrol, test, label in listed)
         (folder / f"trials.{name}").write_text(lines)
         trials.append(lines)
-    _write_lists(folder, rows)
+    write_lists(folder, saved)
     (folder / "trials").write_text("".join(trials))
 
 

@@ -5,13 +5,15 @@ sets go through svtool's own simulated channels, which flatters a system that is
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from benchmarks.timing import fresh, svtool
+from benchmarks.timing import fresh, svtool, write_lists
 from svtool.compute.threads import thread_each, using_threads
+from svtool.corpus.audio import Audio
 from svtool.corpus.data import Utterance
 from svtool.corpus.options import CorpusSettings
 from svtool.corpus.preparers import librispeech
@@ -66,16 +68,7 @@ def _write_set(utterances: Sequence[Utterance], change: Change, folder: Path) ->
     fresh(folder)
     with using_threads(None):
         thread_each(write_wav, utterances)
-    lists = {
-        "wav.scp": {each.id: wav_of(each) for each in utterances},
-        "utt2spk": {each.id: each.speaker for each in utterances},
-        "utt2session": {each.id: each.session for each in utterances},
-        "spk2gender": {each.speaker: each.gender for each in utterances if each.gender},
-    }
-    for name, values in lists.items():
-        if values:
-            lines = (f"{key} {value}\n" for key, value in sorted(values.items()))
-            (folder / name).write_text("".join(lines))
+    write_lists(folder, (replace(each, audio=Audio(str(wav_of(each)))) for each in utterances))
 
 
 def unpack(root: Path, speech: Path) -> None:

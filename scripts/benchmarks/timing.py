@@ -10,6 +10,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from svtool.corpus.data import Utterance
+from svtool.corpus.writing import data_lists
+
 CHECKOUT = Path(__file__).parents[2]
 # A process's peak memory starts from its parent's, so a tiny one starts and times each command.
 LAUNCHER = """
@@ -73,6 +76,13 @@ def fresh(folder: Path) -> Path:
     """Makes a folder anew, without what it held, and returns it."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
+    return folder
+
+
+def write_lists(folder: Path, utterances: Iterable[Utterance]) -> Path:
+    """Makes a folder, which may hold the audio too, into a data directory, and returns it."""
+    for name, text in data_lists(list(utterances)).items():
+        (folder / name).write_bytes(text)
     return folder
 
 

@@ -101,13 +101,16 @@ class AudioReader:
         if outcome.sample_rate:
             self._sample_rates[outcome.sample_rate] += 1
         for name, reason in outcome.skipped.items():
-            if name not in self.skipped:
-                self.skipped[name] = reason
-                if self._total is not None:
-                    require_few_skipped(
-                        self.skipped, self._total, self._options.max_skipped, self._data
-                    )
-                log.warning("Skipped %s: %s.", name, reason)
+            self.skip(name, reason)
+
+    def skip(self, name: str, reason: str) -> None:
+        """Notes an unusable utterance, once. Raises if that makes too many."""
+        if name in self.skipped:
+            return
+        self.skipped[name] = reason
+        if self._total is not None:
+            require_few_skipped(self.skipped, self._total, self._options.max_skipped, self._data)
+        log.warning("Skipped %s: %s.", name, reason)
 
     def report_rates(self) -> dict[int, int]:
         """Logs what was resampled, and returns how many recordings had each sample rate."""

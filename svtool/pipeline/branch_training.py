@@ -110,8 +110,7 @@ class BranchTrainer:
 
     @cached_property
     def _planner(self) -> CopyPlanner:
-        seconds = {name: survey.span_seconds for name, survey in self.data.surveys.items()}
-        return CopyPlanner(self.plan, self.band, seconds, self.options.seed)
+        return CopyPlanner(self.plan, self.band, self.data.speech_seconds, self.options.seed)
 
     def _analysed(
         self,

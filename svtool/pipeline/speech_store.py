@@ -7,7 +7,7 @@ import numpy as np
 
 from svtool.arrays import Ints
 from svtool.corpus.signal import Signal
-from svtool.errors import SvtoolError
+from svtool.output import cannot_write
 
 LOUDEST = 2**15 - 1
 
@@ -26,6 +26,10 @@ class StoredSpeech:
     length: int
     rate: int
     step: float
+
+    @property
+    def seconds(self) -> float:
+        return self.length / self.rate
 
     def signal(self) -> Signal:
         """Reads them."""
@@ -57,5 +61,5 @@ class PackedSpeech:
                 offset = file.tell()
                 file.write(self.samples.data)
         except OSError as error:
-            raise SvtoolError(f"Cannot write {path}: {error.strerror}.") from error
+            raise cannot_write(path, error) from error
         return StoredSpeech(path, offset, len(self.samples), self.rate, self.step)

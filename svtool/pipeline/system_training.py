@@ -132,5 +132,5 @@ def _summary(data: TrainingData, trained: dict[str, TrainedBranch]) -> dict[str,
         "speech_hours": float(
             everything.table.durations[everything.roles == Role.RECORDED].sum() / 3600
         ),
-        "skipped": data.skipped,
+        "skipped": len(data.reader.skipped),
     }

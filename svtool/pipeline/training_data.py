@@ -1,15 +1,14 @@
 """The recordings that a system is trained on: their speech, their bands, and their pieces."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from svtool.archives.header import fingerprint
-from svtool.arrays import Floats, keyed_random
+from svtool.arrays import keyed_random
 from svtool.corpus.data import Utterance
 from svtool.corpus.sessions import repeated_speakers, with_sessions
 from svtool.corpus.signal import Signal
@@ -38,28 +37,24 @@ class Survey:
 
     Attributes:
         seconds: Its whole length.
-        spans: Of its speech, in seconds: (spans, 2).
         recording: Its file's `recording_hash`.
-        speech: Those spans, end to end.
+        speech: Its spans of speech, end to end.
     """
 
     seconds: float
-    spans: Floats
     is_wide: bool
     recording: int
     speech: StoredSpeech
 
-    @property
-    def span_seconds(self) -> float:
-        return float(np.diff(self.spans).sum())
-
 
 class _Examined(NamedTuple):
-    """A recording whose speech is still to be stored, which completes its survey."""
+    """A recording's `Survey`, while its speech is still to be stored."""
 
     utterance: Utterance
+    seconds: float
+    is_wide: bool
+    recording: int
     speech: PackedSpeech
-    survey_with: Callable[[StoredSpeech], Survey]
 
 
 def _too_few(path: PathLike, has: str) -> SvtoolError:
@@ -102,13 +97,13 @@ class TrainingData:
 
     Attributes:
         surveys: By id.
-        skipped: How many of the listed recordings were unusable.
+        reader: That of the survey, which knows the listed recordings that were unusable.
     """
 
     path: PathLike
     utterances: Sequence[Utterance]
     surveys: Mapping[str, Survey]
-    skipped: int
+    reader: AudioReader
 
     @classmethod
     def survey(
@@ -135,16 +130,16 @@ class TrainingData:
             speech = speech_of(signal, spans)
             is_wide = bool(quality_of(speech)["bandwidth_hz"] >= settings.least_wide_band)
             seconds = sum(map(len, signal.blocks())) / signal.rate
-            survey = partial(Survey, seconds, spans, is_wide, hash_of(utterance))
-            return [_Examined(utterance, PackedSpeech.of(speech), survey)]
+            packed = PackedSpeech.of(speech)
+            return [_Examined(utterance, seconds, is_wide, hash_of(utterance), packed)]
 
         reader = AudioReader(max(rate, silero.RATE), options, path, len(listed))
         utterances, surveys = [], {}
         examined = reader.map(examine, listed, "finding speech", may_fork=True)
-        for utterance, speech, survey_with in examined:
+        for utterance, seconds, is_wide, recording, speech in examined:
             utterances.append(utterance)
-            surveys[utterance.id] = survey_with(speech.append_to(store))
-        data = cls(path, utterances, surveys, len(reader.skipped))
+            surveys[utterance.id] = Survey(seconds, is_wide, recording, speech.append_to(store))
+        data = cls(path, utterances, surveys, reader)
         if not data.is_enough:
             raise _too_few(path, f"{_repeated_speakers(data.utterances)} and {data.hours * 60:.1f}")
         return replace(data, utterances=with_sessions(data.utterances, LEAST_SPEAKERS))
@@ -152,6 +147,11 @@ class TrainingData:
     @property
     def hours(self) -> float:
         return sum(self.surveys[utterance.id].seconds for utterance in self.utterances) / 3600
+
+    @property
+    def speech_seconds(self) -> dict[str, float]:
+        """Of each recording's spans of speech, by id."""
+        return {name: survey.speech.seconds for name, survey in self.surveys.items()}
 
     @property
     def is_enough(self) -> bool:

@@ -120,6 +120,8 @@ def workspace(
         for other_run in home.iterdir():
             if other_run != folder and RUN_KEY.fullmatch(other_run.name):
                 shutil.rmtree(other_run, ignore_errors=True)
+        local = Workspace(folder, LocalRunner(), options.memory_bytes)
+        local.clear_scratch()  # of a run that was killed
         device = options.part(DeviceOptions).device
         try:
             with (
@@ -127,10 +129,10 @@ def workspace(
                 _runner(options, target) as runner,
                 reusing_all_memory(),
             ):
-                yield Workspace(folder, runner, options.memory_bytes, device)
+                yield replace(local, runner=runner, device=device)
             shutil.rmtree(folder, ignore_errors=True)
         finally:
-            Workspace(folder, LocalRunner(), options.memory_bytes).clear_scratch()
+            local.clear_scratch()
             _remove_if_empty(folder)
 
 
