@@ -27,7 +27,7 @@ FLOOR_LIBRARIES = re.compile(
 )
 FLOOR_CALLS = re.compile(
     r" @ |matmul|(_solve_packed|_grouped_products|fsync|"
-    r"os\.replace|\.read|\.write\w*|\.unlink|digest\.update|\.open)\("
+    r"os\.replace|\.read|\.write\w*|\.unlink|digest\.update|file_digest|\.open)\("
 )
 # Floor in these files gains nothing from more cores.
 SERIAL_FILES = re.compile(r"h5py|archives/|output\.py|text\.py|matplotlib")

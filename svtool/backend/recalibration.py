@@ -10,6 +10,7 @@ import numpy as np
 
 from svtool.arrays import Flags, Floats, Ints
 from svtool.backend.calibration import Calibration, train_calibration
+from svtool.compute.threads import thread_each
 
 # The weight, in speakers, of made-up trials that say nothing (Morrison and Poh, "Avoiding
 # overstating the strength of forensic evidence", 2018).
@@ -49,11 +50,14 @@ def cross_validated(
     lower, higher = np.sort([fold_of[enrol_speakers], fold_of[test_speakers]], axis=0)
 
     validated = np.zeros(len(llrs))
-    for folds in combinations_with_replacement(range(MOST_FOLDS), 2):
+
+    def validate(folds: tuple[int, int]) -> None:
         testing = (lower == folds[0]) & (higher == folds[1])
         training = ~np.isin(lower, folds) & ~np.isin(higher, folds)
         if testing.any() and 0 < targets[training].sum() < training.sum():
             count = len(np.unique(enrol_speakers[training & targets]))
             calibration = recalibration(llrs[training], targets[training], max(count, 2))
             validated[testing] = calibration.bounded(calibration.of_ratios(llrs[testing]))
+
+    thread_each(validate, combinations_with_replacement(range(MOST_FOLDS), 2))
     return validated

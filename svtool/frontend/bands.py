@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svtool.arrays import Floats, slices
+from svtool.arrays import Floats, Ints, slices
 from svtool.compute.kernels import kernel
 from svtool.errors import SvtoolError
 from svtool.frontend.framing import frame_count
@@ -74,23 +74,28 @@ def _cut_frames(
 
 @kernel
 def _band_energies(
-    spectra: Floats, weights: Floats, floor: np.float32, start: int, stop: int, bands: Floats
+    spectra: Floats,
+    weights: Floats,
+    edges: Ints,
+    floor: np.float32,
+    start: int,
+    stop: int,
+    bands: Floats,
 ) -> None:
     """Fills the frames from `start` to `stop` of `bands`: (bands, frames).
 
     `spectra` has a row for each frequency, with each frame's real and imaginary part in turn. A
-    band takes in few frequencies, so this does far less than a matrix product.
+    band takes in only the few between its `edges`, so this does far less than a matrix product.
     """
     for band in range(len(bands)):
         energies = bands[band, start:stop]
         for t in range(len(energies)):
             energies[t] = 0
-        for frequency in range(len(weights)):
+        for frequency in range(edges[band, 0], edges[band, 1]):
             weight, parts = weights[frequency, band], spectra[frequency]
-            if weight != 0:
-                for t in range(len(energies)):
-                    real, imaginary = parts[2 * t], parts[2 * t + 1]
-                    energies[t] += weight * (real * real + imaginary * imaginary)
+            for t in range(len(energies)):
+                real, imaginary = parts[2 * t], parts[2 * t + 1]
+                energies[t] += weight * (real * real + imaginary * imaginary)
         for t in range(len(energies)):
             energies[t] = energies[t] if energies[t] > floor else floor
 
@@ -119,6 +124,7 @@ class LogBands:
                 f"--num-mel-bins {options.num_mel_bins} leaves a band with no frequency in it. "
                 "Lower it, or raise --frame-length."
             )
+        self._edges = np.array([np.flatnonzero(band)[[0, -1]] + [0, 1] for band in self._weights.T])
 
     def __call__(self, samples: Floats) -> tuple[Floats, Floats]:
         """Analyses every whole frame of some float32 samples, which have a full scale of 1.
@@ -147,5 +153,5 @@ class LogBands:
             )
             np.fft.rfft(frames[:size], norm="forward", out=spectra[:, :size].T)
             parts, floor = spectra.view(np.float32), np.float32(self._floor)
-            _band_energies(parts, self._weights, floor, rows.start, rows.stop, bands)
+            _band_energies(parts, self._weights, self._edges, floor, rows.start, rows.stop, bands)
         return np.log(bands, out=bands).T, energies

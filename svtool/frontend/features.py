@@ -1,6 +1,7 @@
 """A whole front end: samples in, the normalised features of the voiced frames out."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Protocol
 
@@ -15,6 +16,7 @@ from svtool.frontend.framing import stretches
 from svtool.frontend.options import FEATURE_EXTRACTORS, SPEECH_DETECTORS, FrontendOptions
 
 MAPPED_BYTES = 33 << 20  # malloc maps a block this large, and can then grow it without a copy
+CHEAPLY_COPIED_BYTES = 1 << 20
 
 
 class FeatureExtractor(Protocol):
@@ -56,7 +58,7 @@ def _with_room(buffer: Floats, rows: int) -> Floats:
     if buffer.nbytes >= MAPPED_BYTES:
         buffer.resize((rows, buffer.shape[1]), refcheck=False)
         return buffer
-    if len(buffer):
+    if buffer.nbytes > CHEAPLY_COPIED_BYTES:
         # It will grow again, so have it mapped. Pages that are never written take no memory.
         rows = max(rows, MAPPED_BYTES // buffer[0].nbytes + 1)
     larger = np.empty((rows, buffer.shape[1]), np.float32)
@@ -96,6 +98,12 @@ class Frontend:
         Raises:
             UnusableAudio: No frame is voiced.
         """
+        features = self.voiced_features(blocks)
+        self.normalise(features)
+        return features
+
+    def voiced_features(self, blocks: Iterable[Floats]) -> Floats:
+        """The features before `normalise`. A sliding mean, which needs every frame, is already gone."""
         options = self.options
         detector = self._new_detector(options)
         # One buffer grows, is worked on in place and shrinks, so a long recording is never held
@@ -117,14 +125,24 @@ class Frontend:
         else:
             normalise.keep_voiced(features, voiced)
         features.resize((np.count_nonzero(voiced), self.dimension), refcheck=False)
+        return features
 
+    def normalise(self, features: Floats) -> None:
+        """Makes `voiced_features` into the features, in place."""
+        options = self.options
         if options.cmn == "utterance":
             normalise.normalise_utterance(features, options.norm_vars)
         elif options.cmn == "gain":
             normalise.remove_gain(features, self._extractor.gain_columns)
         elif options.cmn == "warp":
             normalise.warp(features, options.cmn_window)
-        return features
+
+    def shares_voiced_features(self, other: "Frontend") -> bool:
+        """Whether the two differ only in `normalise`."""
+        own, others = self.options, other.options
+        if "sliding" in (own.cmn, others.cmn):
+            return own == others
+        return replace(own, cmn=others.cmn, norm_vars=others.norm_vars) == others
 
     def _static_features(self, blocks: Iterable[Floats], spare_rows: int) -> tuple[Floats, Floats]:
         """A buffer with every frame's features after the spare rows, and their log energies."""

@@ -64,6 +64,12 @@ def _level(powers: Floats) -> Floats:
     return 10 * np.log10(powers.mean(axis=-1))
 
 
+def _quantile(values: Floats, shares: float | list[float]) -> Floats:
+    """As `np.quantile` of all the values, whose overhead would be most of a short recording's time."""
+    places = np.multiply(shares, values.size - 1)
+    return np.interp(places, np.arange(values.size), np.sort(values, axis=None))
+
+
 def _is_mirrored(powers: Floats) -> bool:
     """Whether what lies above 4 kHz is the image of what lies below, as crude upsampling leaves."""
     middle = TELEPHONE_TOP // BAND_HERTZ - 1
@@ -71,7 +77,7 @@ def _is_mirrored(powers: Floats) -> bool:
     if powers.shape[1] <= middle + distances[-1]:
         return False
     below, above = powers[:, middle - distances], powers[:, middle + distances]
-    louder = _level(below) >= np.quantile(_level(below), 0.75)
+    louder = _level(below) >= _quantile(_level(below), 0.75)
     ratios = 10 * np.log10(above[louder] / below[louder])
     return bool(ratios.std(axis=0).mean() < MIRRORED_DEVIATION_DB)
 
@@ -81,12 +87,12 @@ def _bandwidth(powers: Floats, core: float) -> float:
     if _is_mirrored(powers):
         return TELEPHONE_TOP
     least_undistorted = _level(powers[:, UPPER_CORE]) - DISTORTION_DB
-    edge = np.quantile(_level(powers[:, EDGE]), LOUD)
+    edge = _quantile(_level(powers[:, EDGE]), LOUD)
     plainly_carried = min(core - PLAINLY_CARRIED_DB, edge - LEAST_CLIFF_DB)
     groups = sliding_window_view(powers, BANDS_PER_GROUP, axis=1)
     for first_band in reversed(range(groups.shape[1])):
         levels = _level(groups[:, first_band])
-        quiet, loud = np.quantile(levels, [QUIET, LOUD])
+        quiet, loud = _quantile(levels, [QUIET, LOUD])
         floor = max(quiet, core - INAUDIBLE_DB, ROUNDING_DB)
         rises = np.count_nonzero((levels > floor + RISE_DB) & (levels > least_undistorted))
         if loud > plainly_carried or rises > max(1, RISING_SHARE * len(levels)):
@@ -98,7 +104,7 @@ def _bandwidth(powers: Floats, core: float) -> float:
 def _decay_seconds(powers: Floats) -> float:
     """Speech stops faster than a room lets its sound die away, so the fastest falls show the room."""
     levels = _level(powers[:, CORE].reshape(len(powers), -1, BANDS_PER_GROUP))
-    fall_db = np.quantile(levels[:-DECAY_FRAMES] - levels[DECAY_FRAMES:], LOUD)
+    fall_db = _quantile(levels[:-DECAY_FRAMES] - levels[DECAY_FRAMES:], LOUD)
     return 60 * DECAY_FRAMES * SHIFT_MS / 1000 / max(float(fall_db), 1)
 
 
@@ -113,7 +119,7 @@ def measure_quality(blocks: Iterable[Floats], rate: int) -> np.void:
     quality = np.zeros(1, QUALITY)[0]
     if len(powers) <= 2 * DECAY_FRAMES:
         return quality
-    quiet, loud = np.quantile(_level(powers[:, CORE]), [QUIET, LOUD])
+    quiet, loud = _quantile(_level(powers[:, CORE]), [QUIET, LOUD])
     quality["bandwidth_hz"] = _bandwidth(powers, loud)
     quality["snr_db"] = min(loud - quiet, INAUDIBLE_DB)
     quality["decay_seconds"] = _decay_seconds(powers)

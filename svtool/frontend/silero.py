@@ -120,10 +120,13 @@ def _run_lstm(
     one, limit = np.float32(1), np.float32(30)
     for t in range(len(gates)):
         gate = gates[t]
-        for unit in range(units):
-            previous, weights = output[unit], recurrent[unit]
+        for unit in range(0, units, 4):  # four at once, which stores each gate a quarter as often
+            a, b, c, d = output[unit], output[unit + 1], output[unit + 2], output[unit + 3]
+            weights = recurrent[unit : unit + 4]
             for g in range(4 * units):
-                gate[g] += previous * weights[g]
+                gate[g] += (
+                    a * weights[0, g] + b * weights[1, g] + c * weights[2, g] + d * weights[3, g]
+                )
         for g in range(2 * units, 3 * units):
             gate[g] *= 2  # tanh x = 2 sigmoid 2x - 1
         for g in range(4 * units):
@@ -131,7 +134,9 @@ def _run_lstm(
         for unit in range(units):
             candidate = 2 * gate[2 * units + unit] - one
             cell[unit] = gate[units + unit] * cell[unit] + gate[unit] * candidate
-            output[unit] = gate[3 * units + unit] * np.tanh(cell[unit])
+            exponent = -2 * cell[unit] if 2 * cell[unit] > -limit else limit
+            squashed = 2 / (one + np.exp(np.float32(exponent))) - one  # libm's tanh is far slower
+            output[unit] = gate[3 * units + unit] * squashed
             outputs[t, unit] = output[unit]
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -126,17 +125,23 @@ class BranchTrainer:
         def analyse(speech: Signal) -> Analysis:
             return replace(analyser.analyse(speech), quality=quality_of(speech))
 
-        def with_copies(utterance: Utterance) -> list[Analysed]:
+        def with_copies(utterance: Utterance) -> list[Analysed] | UnusableAudio:
             speech = self.data.surveys[utterance.id].speech.signal().at(self.rate)
             versions = perturbed(augmenter, speech, copies(utterance))
             try:
                 return analyse_with_copies(analyse, utterance, speech, versions)
             except UnusableAudio as reason:
-                log.warning("Skipped %s: %s.", utterance.id, reason)
-                return []
+                return reason
 
-        analysed = progress(process_map(with_copies, utterances), "features", len(utterances))
-        return in_batches(chain.from_iterable(analysed), batch_bytes(self.options))
+        def usable() -> Iterator[Analysed]:
+            outcomes = progress(process_map(with_copies, utterances), "features", len(utterances))
+            for utterance, outcome in zip(utterances, outcomes, strict=True):
+                if isinstance(outcome, UnusableAudio):
+                    self.data.reader.skip(utterance.id, f"{utterance.audio.location}: {outcome}")
+                else:
+                    yield from outcome
+
+        return in_batches(usable(), batch_bytes(self.options))
 
     @contextmanager
     def _writing(self, name: str, headers: Sequence[Header]) -> Iterator[list[ArchiveWriter]]:
@@ -259,12 +264,13 @@ class BranchTrainer:
         held_out: set[str],
     ) -> Fitted:
         """The branch as it is without these speakers."""
-        rows = examples.training_rows(held_out)
+        rows, needed = examples.training_rows(held_out), examples.needed_rows(held_out)
         embedded = [
             member_training.fit_member(
                 member,
-                self.workspace.scratch("summary", index),
+                open_archive(self.workspace.scratch("summary", index)),
                 rows,
+                needed,
                 name,
                 self.plan.examples.longest_vector,
             )

@@ -111,7 +111,9 @@ def embedded_batches(
         row = UtteranceRow(name, speaker, heard.speech_seconds, name, speaker)
         return [_HeardUtterance(row, heard, hash_of(utterance))]
 
-    for batch in in_batches(reader.map(hear, utterances, "embedding"), size):
+    # The check for a second voice would run a network, and onnxruntime does not allow for a fork.
+    may_fork = not any(branch.fusion.has_network for branch in system.branches.values())
+    for batch in in_batches(reader.map(hear, utterances, "embedding", may_fork), size):
         table = Utterances.of_rows([item.row for item in batch])
         recordings = np.array([item.recording for item in batch], np.uint64)
         yield table, system.embed([item.heard for item in batch]), recordings

@@ -17,7 +17,7 @@ from svtool.archives.header import Header
 from svtool.archives.heard import may_have_heard
 from svtool.archives.model_kinds import TVM, UBM
 from svtool.archives.models import ModelFile, load_model, save_model
-from svtool.archives.reader import open_archive
+from svtool.archives.reader import Archive, open_archive
 from svtool.archives.statistics import append_statistics
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import ArchiveWriter
@@ -26,7 +26,6 @@ from svtool.backend.options import TransformSettings
 from svtool.backend.scatter import LabelledVectors
 from svtool.backend.transforms import apply_chain, train_chain
 from svtool.compute.memory import require_memory
-from svtool.corpus import lists
 from svtool.embedders.embedder import Embedder
 from svtool.embedders.files import open_embedder
 from svtool.embedders.gmm import GmmEmbedder
@@ -38,7 +37,6 @@ from svtool.models.gmm import Gmm
 from svtool.models.kinds import KINDS, kind_name
 from svtool.models.options import MfaSettings, TvmSettings
 from svtool.models.tvm import Tvm
-from svtool.output import INTERNAL, write_text
 from svtool.pipeline.mfa_training import write_mfa
 from svtool.pipeline.options import DeviceTraining, Sharded, Training
 from svtool.pipeline.tvm_training import write_tvm
@@ -72,8 +70,8 @@ class MemberTraining(Protocol):
     ) -> None:
         """Stores what it will need of some examples. Of those that are not common, it may store zeros."""
 
-    def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
-        """Its embedder, trained on these rows of the summary alone; and every row's vector."""
+    def fit(self, training: Archive, wanted: Archive, name: str) -> tuple[Embedder, Archive]:
+        """Its embedder, trained on one selection from the summary, and the vectors of another."""
 
 
 @dataclass(frozen=True)
@@ -99,8 +97,8 @@ class FixedMember:
     ) -> None:
         writer.append(table, vectors=self.embedder.embed(features, table.durations))
 
-    def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
-        return self.embedder, summary
+    def fit(self, training: Archive, wanted: Archive, name: str) -> tuple[Embedder, Archive]:
+        return self.embedder, wanted
 
 
 @dataclass(frozen=True)
@@ -159,25 +157,19 @@ class TvmMember:
         stats = collect_statistics(self.ubm.model, features, table.durations, prune, second_order)
         append_statistics(writer, table, stats)
 
-    def fit(self, summary: Path, rows: Ints, name: str) -> tuple[Embedder, Path]:
+    def fit(self, training: Archive, wanted: Archive, name: str) -> tuple[Embedder, Archive]:
         tvm = self.folder / f"tvm-{name}.h5"
         if self.final and name == FINAL:
             tvm = self.final
         if tvm != self.final and not is_kept(tvm):
-            subset = summary.with_suffix(".subset")
             settings = self.settings
             if self.fold_examples and name != FINAL:
-                rows = rows[spread_runs(len(rows), self.fold_examples)]
+                training = training[spread_runs(len(training), self.fold_examples)]
                 settings = replace(settings, exact=False)
-            write_text(
-                subset,
-                INTERNAL,
-                lists.format_rows(open_archive(summary).utterances.ids[rows, None]),
-            )
-            write_tvm(self.ubm.path, summary, tvm, settings, self.run.part(Training, subset=subset))
-        vectors = summary.with_suffix(".vectors.h5")
-        write_vectors(tvm, summary, vectors, self.vectors, self.run.part(Sharded))
-        return open_embedder(tvm, self.vectors).model, vectors
+            write_tvm(self.ubm.path, training, tvm, settings, self.run)
+        vectors = Path(wanted.path).with_suffix(".vectors.h5")
+        write_vectors(tvm, wanted, vectors, self.vectors, self.run.part(Sharded))
+        return open_embedder(tvm, self.vectors).model, open_archive(vectors)
 
 
 def aligner_path(plan: MemberPlan, folder: Path) -> Path:
@@ -234,22 +226,28 @@ def given_member(
 
 
 def fit_member(
-    member: MemberTraining, summary: Path, rows: Ints, name: str, longest_vector: int
+    member: MemberTraining,
+    summary: Archive,
+    rows: Ints,
+    wanted: Ints,
+    name: str,
+    longest_vector: int,
 ) -> Embedded:
-    """Trains a member on some rows of its summary, and embeds them all.
+    """Trains a member on some rows of its summary, and embeds those that are wanted.
 
     Args:
+        wanted: The rows that get a vector, which include `rows`. The others get zeros.
         name: Of this set of rows, for the files that are kept.
         longest_vector: A longer one is shortened by PCA, unless it is an i-vector or a network's.
     """
-    embedder, path = member.fit(summary, rows, name)
-    archive = open_archive(path)
+    embedder, archive = member.fit(summary[rows], summary[wanted], name)
     require_memory(
-        3 * len(archive) * archive.row_bytes,
-        f"A system on {len(archive):,} vectors of {archive.shapes['vectors'][0]:,} dimensions",
+        3 * len(summary) * archive.row_bytes,
+        f"A system on {len(summary):,} vectors of {archive.shapes['vectors'][0]:,} dimensions",
         "Use a --subset, a lower --augment or a smaller model.",
     )
-    vectors = archive.vectors()
+    vectors = np.zeros((len(summary), *archive.shapes["vectors"]), np.float32)
+    vectors[wanted] = archive.vectors()
     is_ivector = isinstance(embedder, GmmEmbedder) and embedder.settings.kind == "ivector"
     if is_ivector or isinstance(embedder, NetworkEmbedder) or vectors.shape[1] <= longest_vector:
         return Embedded(embedder, (), vectors)

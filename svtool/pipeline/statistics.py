@@ -8,7 +8,7 @@ import numpy as np
 
 from svtool.archives.header import require_same_lineage
 from svtool.archives.models import ModelFile
-from svtool.archives.reader import Archive
+from svtool.archives.reader import Archive, open_archive
 from svtool.archives.statistics import read_statistics
 from svtool.archives.utterances import Utterances
 from svtool.archives.writer import bytes_per_row
@@ -22,7 +22,7 @@ from svtool.models.alignment import Aligner, collect_statistics
 from svtool.models.options import Pruning
 from svtool.models.statistics import Statistics
 from svtool.paths import PathLike
-from svtool.pipeline.subsets import open_subset
+from svtool.pipeline.subsets import narrowed
 
 BLOCK_BYTES = 1 << 26  # larger blocks of statistics are no faster
 BLOCKS_IN_MEMORY = 4  # reading, computing and writing overlap, so several blocks share the budget
@@ -62,13 +62,14 @@ class StatisticsReader:
     def open(
         cls,
         model: ModelFile[AligningModel],
-        path: PathLike,
+        source: PathLike | Archive,
         subset: PathLike | None,
         prune: float,
         device: str = CPU,
     ) -> "StatisticsReader":
-        """Opens an archive, or a subset of it. One that does not fit the model is refused."""
-        archive = open_subset(path, subset, "features", "stats")
+        """Of an archive's file or of some of its utterances. Refuses one that does not fit the model."""
+        whole = source if isinstance(source, Archive) else open_archive(source, "features", "stats")
+        archive, path = narrowed(whole, subset), whole.path
         require_same_lineage(model.header, model.path, archive.header, path)
         stored_prune = archive.header.options.get("prune", prune)
         if archive.header.kind == "stats" and prune not in (stored_prune, Pruning().prune):

@@ -7,6 +7,7 @@ from svtool.archives.header import require_same_lineage
 from svtool.archives.heard import with_heard
 from svtool.archives.model_kinds import TVM, UBM
 from svtool.archives.models import ModelFile, load_model, save_model
+from svtool.archives.reader import Archive
 from svtool.compute.em import Iteration, run_em
 from svtool.errors import SvtoolError
 from svtool.models.gmm import Gmm
@@ -28,7 +29,7 @@ EVECTOR_RESCALING_ITERATIONS = 3
 
 def write_tvm(
     ubm: PathLike,
-    feats: PathLike,
+    feats: PathLike | Archive,
     output: PathLike,
     settings: TvmSettings,
     run: Training,

@@ -33,7 +33,7 @@ def _shard_of_speakers(archive: Archive, header: Header, run: Sharded) -> tuple[
 
 def write_vectors(
     model: PathLike,
-    feats: PathLike,
+    feats: PathLike | Archive,
     output: PathLike,
     settings: VectorSettings,
     run: Sharded,

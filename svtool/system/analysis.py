@@ -40,13 +40,22 @@ class Frontends:
 
     def __init__(self, options: Iterable[FrontendOptions]) -> None:
         self._frontends = [Frontend(each) for each in options]
+        self._first_alike = [
+            [frontend.shares_voiced_features(other) for other in self._frontends].index(True)
+            for frontend in self._frontends
+        ]
         self.rate = max(frontend.options.sample_frequency for frontend in self._frontends)
         self.top_frequency = max(frontend.options.top_frequency for frontend in self._frontends)
 
     def analyse(self, signal: Signal) -> Analysis:
         """Raises `UnusableAudio` if any front end finds no voiced frame."""
-        features = [
-            frontend(signal.blocks(frontend.options.sample_frequency))
-            for frontend in self._frontends
-        ]
+        features: list[Floats] = []
+        for frontend, alike in zip(self._frontends, self._first_alike, strict=True):
+            if alike < len(features):
+                features.append(features[alike].copy())
+            else:
+                blocks = signal.blocks(frontend.options.sample_frequency)
+                features.append(frontend.voiced_features(blocks))
+        for frontend, frames in zip(self._frontends, features, strict=True):
+            frontend.normalise(frames)
         return Analysis(features, self._frontends[0].seconds(features[0]))

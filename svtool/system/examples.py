@@ -53,6 +53,11 @@ class Examples:
         rows = np.flatnonzero((self.roles == role) & self.are_common)
         return rows[[speaker in speakers for speaker in self.table.speakers[rows]]]
 
+    def needed_rows(self, held_out: set[str]) -> Ints:
+        """The `training_rows`, and the examples on which these speakers may be tested."""
+        tested = np.flatnonzero([speaker in held_out for speaker in self.table.speakers])
+        return np.union1d(self.training_rows(held_out), tested)
+
     def training_rows(self, held_out: set[str]) -> Ints:
         """The examples to train on that owe nothing to these speakers."""
         rows = np.flatnonzero(np.isin(self.roles, TRAINED_ROLES))

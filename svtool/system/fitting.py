@@ -29,7 +29,7 @@ SCALING_PAIRS = 20_000
 
 @dataclass(frozen=True)
 class Embedded:
-    """A member that has no scorers yet, with its vector of every example: (examples, dimension)."""
+    """A member that has no scorers yet, with a row for every example: (examples, dimension)."""
 
     embedder: Embedder
     transforms: Chain
@@ -42,7 +42,7 @@ class Embedded:
 
 @dataclass(frozen=True)
 class Fitted:
-    """A branch without its calibration, and its embedding of every example."""
+    """A branch without its calibration, and its embedding of each of `Examples.needed_rows`, among all rows."""
 
     fusion: Fusion
     gauge: Gauge

@@ -11,6 +11,7 @@ from svtool.backend.scorer import PreparedSide
 from svtool.backend.transforms import Chain, apply_chain
 from svtool.backend.vector_scorers import VectorScorer
 from svtool.embedders.embedder import Embedder
+from svtool.embedders.network import NetworkEmbedder
 from svtool.system.analysis import Analysis, Frontends
 
 
@@ -80,6 +81,10 @@ class Fusion:
     @property
     def dimension(self) -> int:
         return sum(member.dimension for member in self.members)
+
+    @property
+    def has_network(self) -> bool:
+        return any(isinstance(member.embedder, NetworkEmbedder) for member in self.members)
 
     def embed(self, recordings: Sequence[Analysis]) -> Floats:
         """The members' vectors end to end, from what `frontends` made of some recordings."""

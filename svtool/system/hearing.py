@@ -12,7 +12,7 @@ import numpy as np
 
 from svtool.archives.models import ModelFile
 from svtool.arrays import slices
-from svtool.compute.threads import thread_map, using_threads
+from svtool.compute.threads import thread_count, thread_map, using_threads
 from svtool.errors import SvtoolError, UnusableAudio
 from svtool.system.embeddings import Embeddings
 from svtool.system.listener import Heard, Listener, lack_of_speech
@@ -125,8 +125,10 @@ def hear(
         return hear_audio(model.listener, check_voices, item, recordings[item], options)
 
     with using_threads(None):
+        # One of a few recordings may be far longer than the others, so each gets every thread.
+        mapping = map if len(audio_items) <= thread_count() else thread_map
         for block in slices(len(audio_items), RECORDINGS_PER_BLOCK):
-            heard = list(thread_map(hear_item, audio_items[block]))
+            heard = list(mapping(hear_item, audio_items[block]))
             embeddings = model.embed([recording for recording, _ in heard])
             for row, (_, facts) in enumerate(heard):
                 results[facts.item] = embeddings[row : row + 1], facts

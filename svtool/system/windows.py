@@ -1,13 +1,15 @@
 """A recording's speech in short, overlapping windows, and a vector for each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
 
-from svtool.arrays import Floats, Ints, divide_up, groups_of
+from svtool.arrays import Floats, Ints, divide_up, groups_of, slices
+from svtool.compute.processes import process_map
 from svtool.compute.threads import thread_map
 from svtool.corpus.signal import Signal
 from svtool.errors import UnusableAudio
@@ -16,7 +18,8 @@ from svtool.system.embeddings import Embeddings
 from svtool.system.fusion import Fusion
 
 WINDOW_SECONDS = 1.5
-WINDOWS_PER_BATCH = 128
+WINDOWS_HELD = 2048  # they overlap, so their samples take a few dozen megabytes
+WINDOWS_PER_BATCH = 24
 MOST_EXCERPTS = 800
 EXCERPTS_PER_GROUP = 16
 
@@ -59,6 +62,17 @@ def _cut(blocks: Iterable[Floats], starts: Ints, length: int) -> Iterator[Floats
         yield held[start - offset : start - offset + length]
 
 
+def _embedded(fusion: Fusion, rate: int, windows: Sequence[Floats]) -> tuple[list[int], Floats]:
+    """The places of the windows that have a voiced frame, and their vectors."""
+    usable: dict[int, Analysis] = {}
+    for place, samples in enumerate(windows):
+        with suppress(UnusableAudio):
+            usable[place] = fusion.frontends.analyse(Signal.of_array(samples, rate))
+    if not usable:
+        return [], np.empty((0, fusion.dimension), np.float32)
+    return list(usable), fusion.embed(list(usable.values()))
+
+
 def embed_windows(fusion: Fusion, speech: Signal, seconds: float, shift: float) -> Windows:
     """Holds few samples at a time. One with no voiced frame is left out.
 
@@ -66,33 +80,26 @@ def embed_windows(fusion: Fusion, speech: Signal, seconds: float, shift: float) 
         speech: A recording's speech, end to end.
         seconds: Its length.
     """
-
-    def analyse(samples: Floats) -> Analysis | None:
-        try:
-            return fusion.frontends.analyse(Signal.of_array(samples, speech.rate))
-        except UnusableAudio:
-            return None
-
     starts = shift * np.arange(1 + max(seconds - WINDOW_SECONDS, 0) // shift)
     first_samples = np.round(starts * speech.rate).astype(int)
     windows = _cut(speech.blocks(), first_samples, round(WINDOW_SECONDS * speech.rate))
-    vectors = np.empty((len(starts), fusion.dimension), np.float32)
-    is_usable: list[bool] = []
-    excerpts, filled = {}, 0
     excerpt_step = max(int(np.ceil(WINDOW_SECONDS / shift)), divide_up(len(starts), MOST_EXCERPTS))
-    while batch := list(islice(windows, WINDOWS_PER_BATCH)):
-        usable: list[Analysis] = []
-        for samples, analysis in zip(batch, list(thread_map(analyse, batch)), strict=True):
-            is_usable.append(analysis is not None)
-            if analysis:
-                if (filled + len(usable)) % excerpt_step == 0:
-                    excerpts[filled + len(usable)] = samples.copy()
-                usable.append(analysis)
-        if usable:
-            vectors[filled : filled + len(usable)] = fusion.embed(usable)
-            filled += len(usable)
-    centres = starts[is_usable] + WINDOW_SECONDS / 2
-    return Windows(centres, vectors[:filled], shift, excerpts, speech.rate)
+    mapping = thread_map if fusion.has_network else process_map
+    vectors = np.empty((len(starts), fusion.dimension), np.float32)
+    usable: list[int] = []  # places among all the windows
+    excerpts = {}
+    for held in slices(len(starts), WINDOWS_HELD):
+        samples = list(islice(windows, WINDOWS_HELD))
+        batches = list(slices(len(samples), WINDOWS_PER_BATCH))
+        results = mapping(partial(_embedded, fusion, speech.rate), [samples[b] for b in batches])
+        for batch, (places, batch_vectors) in zip(batches, results, strict=True):
+            vectors[len(usable) : len(usable) + len(places)] = batch_vectors
+            for place in places:
+                if len(usable) % excerpt_step == 0:
+                    excerpts[len(usable)] = samples[batch.start + place].copy()
+                usable.append(held.start + batch.start + place)
+    centres = starts[usable] + WINDOW_SECONDS / 2
+    return Windows(centres, vectors[: len(usable)], shift, excerpts, speech.rate)
 
 
 class GroupEmbedder:
