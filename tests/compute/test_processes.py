@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+import soundfile
+from numpy.testing import assert_allclose, assert_array_equal
 
 from svtool.compute import allocator
 from svtool.compute.processes import process_map
@@ -89,3 +91,15 @@ def test_the_workers_end_with_their_command(synthetic_speech, tmp_path, ending):
     while any(map(is_running, workers)):  # the test's timeout fails it
         time.sleep(0.01)
     assert not (tmp_path / "out.h5").exists()
+
+
+def test_a_system_hears_the_same_in_workers(trained, system, tmp_path):
+    wavs = sorted((trained / "wav").glob("*.wav"))[:24]
+    for wav in wavs:
+        save(tmp_path / f"audio/{wav.stem}.flac", soundfile.read(wav)[0])
+    talk = save(tmp_path / "talk.wav", np.concatenate([soundfile.read(w)[0] for w in wavs * 2]))
+    for jobs, run in ((1, svtool), (2, partial(process, *SVTOOL))):
+        run("extract-vectors", system, tmp_path / "audio", tmp_path / f"{jobs}.h5", "--jobs", jobs)
+        run("diarise", system, talk, tmp_path / f"{jobs}.rttm", "--jobs", jobs)
+    assert_allclose(*(dataset(tmp_path / f"{jobs}.h5", "vectors") for jobs in (1, 2)), atol=1e-3)
+    assert (tmp_path / "1.rttm").read_text() == (tmp_path / "2.rttm").read_text() != ""

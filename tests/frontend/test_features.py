@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from svtool.corpus.signal import Signal
 from svtool.errors import SvtoolError
 from svtool.frontend.features import Frontend
 from svtool.frontend.options import FrontendOptions
+from svtool.system.analysis import Frontends
 
 RNG = np.random.default_rng(0)
 NOISE = (0.1 * RNG.normal(size=40_000) * (1.1 + np.sin(np.arange(40_000) / 900))).astype(np.float32)
@@ -94,3 +96,19 @@ def test_noise_in_long_pauses_is_not_voiced(speech):
 def test_impossible_options_are_named(options, named):
     with pytest.raises(SvtoolError, match=named):
         features(**options)
+
+
+def test_front_ends_that_share_their_work_give_what_each_gives_alone():
+    changes = [
+        {"cmn": "gain"},
+        {"cmn": "sliding"},
+        {"cmn": "utterance", "norm_vars": True},
+        {"cmn": "warp"},
+        {"cmn": "gain", "num_ceps": 12},
+        {"cmn": "sliding"},
+        {"cmn": "none"},
+    ]
+    options = [FrontendOptions(**change) for change in changes]
+    together = Frontends(options).analyse(Signal.of_array(NOISE, 16000)).features
+    for each, frames in zip(options, together, strict=True):
+        np.testing.assert_array_equal(frames, Frontend(each)([NOISE]))

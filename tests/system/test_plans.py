@@ -10,6 +10,7 @@ import svtool as package
 from svtool.backend.cosine import Cosine
 from svtool.models.gmm import Gmm
 from svtool.models.mfa import Mfa
+from svtool.pipeline import tvm_training
 from tests.support import CHECKOUT, dataset, editing, refusal, scores, svtool, write
 
 SMALL_PLAN = """
@@ -155,3 +156,19 @@ def test_a_systems_pruning_is_read_from_its_file(trained, system, tmp_path):
     assert not np.allclose(
         package.load(changed).embed(wav), package.load(system).embed(wav), atol=1e-2
     )
+
+
+def test_no_tvm_is_trained_on_the_copies_that_only_calibrate(trained, tmp_path, monkeypatch):
+    heard = []
+
+    def noting(ubm, reader, *arguments):
+        heard.append(reader.archive.utterances.ids)
+        return train_subspace(ubm, reader, *arguments)
+
+    train_subspace = tvm_training._train_subspace
+    monkeypatch.setattr(tvm_training, "_train_subspace", noting)
+    plan = write(tmp_path / "plan.toml", "[[scorer]]\ntrain-cosine = {}\n[[wide.member]]\n")
+    svtool("train", trained / "train", tmp_path / "system.h5", "--plan", plan, "--augment", 1)
+    assert len(heard) == 4
+    for ids in heard:
+        assert {name.partition("#")[2] for name in ids} == {"", "01"}

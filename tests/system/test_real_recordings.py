@@ -164,7 +164,7 @@ def test_ratios_hold_when_both_sides_are(trained, system, tmp_path, change):
     svtool("score", tmp_path / "data", trials, tmp_path / "scores", "--model", system)
     errors = svtool("eval-eer", tmp_path / "scores", trials, "--json")
     # On eight speakers minCllr is far too good; scripts/benchmark has the close limit.
-    assert errors["cllr"] < min(errors["min_cllr"] + 0.4, 0.9)
+    assert errors["cllr"] < min(errors["min_cllr"] + 0.3, 0.9)
     different = [line.endswith("nontarget") for line in trials.read_text().splitlines()]
     assert np.mean(scores(tmp_path / "scores")[different] > np.log(100)) < 0.02
 

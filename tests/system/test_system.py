@@ -178,7 +178,7 @@ def test_long_telephone_recordings_are_cut_and_no_held_out_speaker_is_trained_on
     subsets, write_tvm = [], members.write_tvm
 
     def watched(*arguments):
-        subsets.append(arguments[4].subset.read_text().split())
+        subsets.append(arguments[1].utterances.ids.tolist())
         write_tvm(*arguments)
 
     monkeypatch.setattr(members, "write_tvm", watched)
