@@ -73,4 +73,4 @@ def run(speech: Path, arguments: Namespace) -> None:
     _compare_pruning(speech, work)
     kaldi_work = arguments.work / "kaldi"
     if (kaldi_work / "scores.plda").exists():
-        _compare_plda(speech, kaldi_work, work)
+        _compare_plda(speech, kaldi_work, fresh(work / "plda"))

@@ -72,7 +72,7 @@ def keep_voiced(features: Floats, voiced: Flags) -> None:
     """Moves the voiced frames to the front."""
     kept = voiced.nonzero()[0]
     for rows in slices(len(kept), FRAMES_PER_MOVE):
-        features[rows] = features[kept[rows]]
+        features[rows] = features.take(kept[rows], axis=0)
 
 
 @kernel
